@@ -1,0 +1,3 @@
+from manyseek.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The robot logic that the simulator and real vehicles share."""

@@ -1,0 +1,244 @@
+"""The robot logic: events in, commands out. It has no clock, socket, thread or file."""
+
+import copy
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec.structs import replace
+
+from manyseek.agent.events import (
+    Arrived,
+    Command,
+    Event,
+    Finish,
+    FinishReason,
+    GoTo,
+    Keep,
+    Received,
+    Report,
+    Sensed,
+    Started,
+)
+from manyseek.agent.finishing import FinishingRule
+from manyseek.agent.peer import Peer
+from manyseek.agent.separation import open_levels
+from manyseek.belief.belief import Belief
+from manyseek.errors import InputError
+from manyseek.mission.mission import Mission
+from manyseek.mission.route import Route, Waypoint
+from manyseek.mission.team import Hopper
+from manyseek.policies.policy import PolicyMaker, Situation, Teammate
+from manyseek.policies.registry import find_policy
+from manyseek.sensing.noise import NoiseGauge
+from manyseek.sensing.observations import Clue, Content, Look, Observation
+from manyseek.sensing.sensors import RegionSensor
+
+_SHORTEST_LEG_S = 0.05  # a shorter leg waits for a look, so that time always moves on
+_SHORTEST_OUTING_S = 10.0  # with less battery to spare, a robot goes home
+
+
+class Agent:
+    """One robot's mind. The simulator and a real vehicle drive it through `handle` alone."""
+
+    def __init__(
+        self,
+        mission: Mission,
+        name: str,
+        rng: np.random.Generator,
+        policy: PolicyMaker | None = None,
+        boot: int = 0,
+        held: Iterable[Observation] = (),
+    ) -> None:
+        """`held` is what the robot had stored before it restarted; `boot` must then be new."""
+        self.mission = mission
+        self.robot = mission.robot(name)
+        self.motion = mission.motions[name]
+        self.peer = Peer(mission, name, boot, held)
+        self.policy = (policy or find_policy(mission.search.policy))(mission, self.robot, rng)
+        for observation in self.peer.log:
+            self.policy.observe(observation)
+        self.reports: list[Report] = []
+        self.active = False
+        self.decisions = 0
+        self._gauges: dict[str, NoiseGauge] = {}
+        self._pose = self.motion.launch_pose(mission.home)
+        self._level_m = self.motion.nearest_level(self.motion.height_of(self._pose))
+        self._intent: list[Waypoint] = []
+        self._rule: FinishingRule | None = None
+        self._going_home: FinishReason | None = None
+        self._awaits_look = False
+        self._known_leads: set[int] = set()
+        self._known_finds: set[int] = set()
+        self._home_by_s = math.inf
+        self._replan_at_s = math.inf
+        self._status_at_s = -math.inf
+
+    @property
+    def belief(self) -> Belief:
+        return self.peer.belief
+
+    def fork(self) -> "Agent":
+        """A copy that can be rolled forward on imagined events, leaving this one as it is."""
+        return copy.deepcopy(self, {id(motion): motion for motion in self.mission.motions.values()})
+
+    def handle(self, event: Event) -> list[Command]:
+        time_s = event.time_s
+        if isinstance(event, Received):
+            # The pose is not fresh here, so any change of course waits for the next event that has one.
+            return self._learn(time_s, self.peer.receive(time_s, event.data))
+        self._pose = event.pose
+        commands: list[Command] = []
+        if isinstance(event, Started):
+            self._start(event)
+        elif isinstance(event, Sensed):
+            commands += self._learn(time_s, self.peer.publish(time_s, self._gauged(event.content)))
+            if self._awaits_look:
+                self._replan_at_s = time_s
+        elif isinstance(event, Arrived) and self.active:
+            commands += self._arrive(time_s)
+        if self.active:
+            commands += self._steer(time_s)
+        if time_s >= self._status_at_s:
+            self._status_at_s = time_s + self.mission.radio.status_period_s - 1e-6
+            commands.append(self.peer.status(time_s, self._pose, self._intent, self.active))
+        return commands
+
+    def _start(self, event: Started) -> None:
+        if self._rule is None:
+            self._rule = FinishingRule(self.belief, event.time_s)
+            # Until they are heard, teammates are taken to be over the start as well.
+            for name, motion in self.mission.motions.items():
+                if name != self.robot.name and math.dist(self.mission.home, (event.pose.x_m, event.pose.y_m)) < 100:
+                    launched = Teammate(motion.robot, event.time_s, motion.launch_pose(self.mission.home), ())
+                    self.peer.teammates.setdefault(name, launched)
+        self._rule.renew(event.time_s)
+        self._level_m = self.motion.nearest_level(self.motion.height_of(event.pose))
+        self._home_by_s = math.inf
+        if math.isfinite(self.robot.endurance_min):
+            self._home_by_s = event.time_s + 60 * self.robot.endurance_min * (event.battery - self.robot.reserve)
+        self.active, self._going_home, self._replan_at_s = True, None, event.time_s
+
+    def _gauged(self, content: Content) -> Content:
+        """Stamp a look with how noisy its detector has lately been."""
+        if not isinstance(content, Look):
+            return content
+        sensor = self.mission.sensors[content.sensor]
+        if isinstance(sensor, RegionSensor):
+            raise InputError(f"The sensor {content.sensor!r} reads regions and takes no looks.")
+        if content.sensor not in self._gauges:
+            self._gauges[content.sensor] = NoiseGauge(sensor.detector)
+        cells, steps = content.unpack(self.mission.grid)
+        ranges_m = sensor.ranges_m(self.mission.terrain, content.pose, cells)
+        return replace(content, noise_level=self._gauges[content.sensor].update(ranges_m, steps))
+
+    def _learn(self, time_s: float, commands: list[Command]) -> list[Command]:
+        """Show new observations to the policy, and report what has become sure."""
+        for command in commands:
+            if isinstance(command, Keep):
+                self.policy.observe(command.observation)
+                if isinstance(command.observation.content, Clue):
+                    self._reopen(time_s)
+        grid, found = self.mission.grid, self.belief.found
+        if found != self._known_finds:
+            for cell in sorted(found - self._known_finds):
+                # One target on a cell's border is one report.
+                if not any(grid.are_neighbours(cell, report.cell) for report in self.reports):
+                    probability = float(self.belief.probability[cell])
+                    self.reports.append(Report(time_s, self.robot.name, cell, *grid.center_of(cell), probability))
+                    commands.append(self.reports[-1])
+            self._known_finds = set(found)
+        return commands
+
+    def _arrive(self, time_s: float) -> list[Command]:
+        if self._going_home:
+            self.active, self._intent, self._status_at_s = False, [], time_s
+            return [Finish(self._going_home)]
+        if self._intent and self._intent[0].dwell:
+            self._awaits_look = True
+        else:
+            self._replan_at_s = time_s
+        return []
+
+    def _reopen(self, time_s: float) -> None:
+        if self._rule and self._going_home in ("searched", "stalled"):
+            self._rule.renew(time_s)
+            self._going_home, self._replan_at_s = None, time_s
+
+    def _steer(self, time_s: float) -> list[Command]:
+        if self.belief.leads != self._known_leads:
+            if self.belief.leads - self._known_leads:
+                self._reopen(time_s)
+            if self.policy.replans_on_leads and self._is_near(self.belief.leads ^ self._known_leads):
+                self._replan_at_s = time_s
+            self._known_leads = set(self.belief.leads)
+        if self._going_home == "recalled" and not self.peer.recalled:
+            self._going_home, self._replan_at_s = None, time_s
+        if self._going_home or self._rule is None:
+            return []
+        if reason := "recalled" if self.peer.recalled else self._rule.reason(time_s):
+            return self._go_home(time_s, reason)
+        return self._decide(time_s) if time_s >= self._replan_at_s else []
+
+    def _is_near(self, cells: set[int]) -> bool:
+        """Whether any cell is within a minute's travel. Farther news can wait for the next decision."""
+        here = self._pose.x_m, self._pose.y_m
+        reach_m = 60 * self.motion.speed_mps
+        return any(math.dist(here, self.mission.grid.center_of(cell)) <= reach_m for cell in cells)
+
+    def _decide(self, time_s: float) -> list[Command]:
+        teammates = self.peer.teammates
+        levels_m = open_levels(self.mission, self.robot.name, time_s, self._pose, self._level_m, teammates.values())
+        gauge = self._gauges.get(self.robot.sensor)
+        choice = self.policy.choose(
+            Situation(time_s, self._pose, self.belief, teammates, levels_m, gauge.level if gauge else 0)
+        )
+        self.decisions += 1
+        first, *rest = (self._on_map(step) for step in ([choice] if isinstance(choice, Waypoint) else choice))
+        first = replace(first, height_agl_m=self.motion.nearest_level(first.height_agl_m, levels_m))
+        route = self._within_battery(time_s, self.motion.route(self._pose, first))
+        if route is None:
+            return self._go_home(time_s, "battery")
+        waypoint = route.waypoint
+        if route.duration_s < _SHORTEST_LEG_S or isinstance(self.robot, Hopper):
+            waypoint = replace(waypoint, dwell=True)
+        self._replan_at_s = time_s + self.policy.replan_s - 1e-6
+        return self._follow(time_s, route, [waypoint, *rest])
+
+    def _on_map(self, waypoint: Waypoint) -> Waypoint:
+        """A policy's waypoint in plain floats, as the wire takes them, and at a place the robot can reach."""
+        if not math.isfinite(waypoint.x_m + waypoint.y_m + waypoint.height_agl_m + (waypoint.yaw_deg or 0)):
+            raise InputError(f"The policy {type(self.policy).__name__} chose a waypoint that is not finite.")
+        x_m, y_m = self.motion.router.nearest_open(waypoint.x_m, waypoint.y_m)
+        yaw_deg = None if waypoint.yaw_deg is None else float(waypoint.yaw_deg) % 360
+        level_m = self.motion.nearest_level(waypoint.height_agl_m)
+        return Waypoint(x_m, y_m, level_m, yaw_deg, bool(waypoint.dwell), waypoint.rectangle)
+
+    def _within_battery(self, time_s: float, route: Route) -> Route | None:
+        """The route, cut short if the way home from its end would eat into the reserve."""
+        if math.isinf(self._home_by_s):
+            return route
+        level_m = route.waypoint.height_agl_m
+        # The landing, and the wait for a look or a tick before it turns home.
+        spare_s = self._home_by_s - time_s - level_m / self.motion.climb_mps - self.policy.sensor.period_s
+        while (
+            route.duration_s + self.motion.route(route.end, Waypoint(*self.mission.home, level_m)).duration_s > spare_s
+        ):
+            if route.duration_s < _SHORTEST_OUTING_S:
+                return None
+            halfway = route.pose_at(route.duration_s / 2)
+            shorter = self.motion.route(self._pose, Waypoint(halfway.x_m, halfway.y_m, level_m))
+            if shorter.duration_s > 0.9 * route.duration_s:  # the climb is what takes the time
+                return None
+            route = shorter
+        return route
+
+    def _go_home(self, time_s: float, reason: FinishReason) -> list[Command]:
+        self._going_home = reason
+        route = self.motion.route(self._pose, Waypoint(*self.mission.home, self._level_m))
+        return self._follow(time_s, route, [route.waypoint])
+
+    def _follow(self, time_s: float, route: Route, intent: list[Waypoint]) -> list[Command]:
+        self._intent, self._level_m = intent, route.waypoint.height_agl_m
+        self._awaits_look, self._status_at_s = False, time_s
+        return [GoTo(route)]

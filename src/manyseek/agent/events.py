@@ -1,0 +1,87 @@
+"""What a driver tells an Agent, and what the Agent tells it to do."""
+
+from typing import Literal, NamedTuple
+
+from manyseek.mission.route import Route
+from manyseek.sensing.observations import Content, Observation
+from manyseek.sensing.pose import Pose
+
+
+class Started(NamedTuple):
+    """The robot is ready to be steered, with this share of its battery."""
+
+    time_s: float
+    pose: Pose
+    battery: float = 1.0
+
+
+class Tick(NamedTuple):
+    """Time has passed. Send one at least every few seconds."""
+
+    time_s: float
+    pose: Pose
+
+
+class Arrived(NamedTuple):
+    """The robot is at the end of the last route it was given."""
+
+    time_s: float
+    pose: Pose
+
+
+class Sensed(NamedTuple):
+    """The robot's own sensor gave a result. `pose` is the robot's."""
+
+    time_s: float
+    pose: Pose
+    content: Content
+
+
+class Received(NamedTuple):
+    """Bytes came over the radio."""
+
+    time_s: float
+    data: bytes
+
+
+Event = Started | Tick | Arrived | Sensed | Received
+
+FinishReason = Literal["searched", "stalled", "time limit", "battery", "recalled"]
+
+
+class GoTo(NamedTuple):
+    """Drop the last route and follow this one."""
+
+    route: Route
+
+
+class Keep(NamedTuple):
+    """A new observation. A driver that stores them does so before it carries out the next command."""
+
+    observation: Observation
+
+
+class Broadcast(NamedTuple):
+    """Send to whoever can hear. Any of it may be lost."""
+
+    data: bytes
+
+
+class Report(NamedTuple):
+    """A declared find."""
+
+    time_s: float
+    robot: str
+    cell: int
+    x_m: float
+    y_m: float
+    probability: float
+
+
+class Finish(NamedTuple):
+    """The robot is home. It goes on relaying, and searches again after the next `Started`."""
+
+    reason: FinishReason
+
+
+Command = GoTo | Keep | Broadcast | Report | Finish

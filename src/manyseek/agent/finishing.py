@@ -1,0 +1,38 @@
+"""When a robot stops searching. It never knows how many targets there are."""
+
+from manyseek.agent.events import FinishReason
+from manyseek.belief.belief import Belief
+
+_PROGRESS_CELLS = 5  # clearing less than this many average cells' worth of the prior is no progress
+
+
+class FinishingRule:
+    """Searched: a target would almost surely have been found. Stalled: what is left cannot be seen."""
+
+    def __init__(self, belief: Belief, start_s: float) -> None:
+        self._belief = belief
+        self._search = belief.mission.search
+        self._step = _PROGRESS_CELLS * belief.expected_at_start / belief.mission.terrain.area.sum()
+        self._start_s = start_s
+        self._progress_s = start_s
+        self._mark = float("inf")
+
+    def renew(self, time_s: float) -> None:
+        """Give the search a fresh allowance of patience."""
+        self._progress_s = time_s
+
+    def reason(self, time_s: float) -> FinishReason | None:
+        belief, search = self._belief, self._search
+        remaining = belief.remaining
+        unseen = remaining - sum(float(belief.probability[cell]) for cell in belief.leads)
+        if unseen < self._mark - self._step:
+            self._mark, self._progress_s = unseen, time_s
+        elif unseen > self._mark:
+            self._mark = unseen if unseen > 1.5 * self._mark else self._mark  # a clue reopened the search
+        if remaining < (1 - search.finish_at) * belief.expected_at_start and not belief.leads:
+            return "searched"
+        if time_s - self._start_s >= 60 * search.time_limit_min:
+            return "time limit"
+        if time_s - self._progress_s >= 60 * search.patience_min:
+            return "stalled"
+        return None

@@ -1,0 +1,77 @@
+"""The set of observations that a peer holds."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+
+from manyseek.sensing.observations import Count, Name, Observation, Record
+
+MAX_ADVERTISED_EDGES = 64  # a stream with more holes than this shows its oldest ones first
+
+
+class Holding(Record, frozen=True):
+    """The sequence numbers held from one boot of one author."""
+
+    author: Name
+    boot: Count
+    edges: tuple[Count, ...]  # start, end, start, end ...; each end is excluded
+
+
+class Log:
+    """Keeps ranges and not a highest-seen counter, which would hide the holes."""
+
+    def __init__(self) -> None:
+        self._streams: dict[tuple[str, int], dict[int, Observation]] = {}
+        self._edges: dict[tuple[str, int], list[int]] = {}
+
+    def __len__(self) -> int:
+        return sum(map(len, self._streams.values()))
+
+    def __iter__(self) -> Iterator[Observation]:
+        return (observation for stream in self._streams.values() for observation in stream.values())
+
+    def __contains__(self, observation: Observation) -> bool:
+        return observation.sequence in self._streams.get((observation.author, observation.boot), ())
+
+    def add(self, observation: Observation) -> None:
+        """Add an observation that the log does not hold yet."""
+        key, sequence = (observation.author, observation.boot), observation.sequence
+        self._streams.setdefault(key, {})[sequence] = observation
+        edges = self._edges.setdefault(key, [])
+        index = bisect_right(edges, sequence)
+        joins_before = index > 0 and edges[index - 1] == sequence
+        joins_after = index < len(edges) and edges[index] == sequence + 1
+        new_edges = [sequence] * (not joins_before) + [sequence + 1] * (not joins_after)
+        edges[index - joins_before : index + joins_after] = new_edges
+
+    def next_sequence(self, author: str, boot: int) -> int:
+        return self._edges.get((author, boot), [0])[-1]
+
+    def holdings(self) -> list[Holding]:
+        return [Holding(*key, tuple(edges[:MAX_ADVERTISED_EDGES])) for key, edges in self._edges.items()]
+
+    def lacks_any_of(self, holdings: Sequence[Holding]) -> bool:
+        return any(
+            next(_difference(theirs.edges, self._edges.get((theirs.author, theirs.boot), ())), None)
+            for theirs in holdings
+        )
+
+    def missing_from(self, holdings: Sequence[Holding]) -> Iterator[Observation]:
+        """What this log has and a peer with `holdings` lacks, oldest first within each stream."""
+        theirs = {(holding.author, holding.boot): holding.edges for holding in holdings}
+        for key, stream in self._streams.items():
+            their_edges = theirs.get(key, ())
+            for gap in _difference(self._edges[key], their_edges):
+                # Beyond a shortened list, the peer's holdings are unknown.
+                if len(their_edges) < MAX_ADVERTISED_EDGES or gap.start < their_edges[-1]:
+                    yield from (stream[sequence] for sequence in gap)
+
+
+def _difference(edges: Sequence[int], without: Sequence[int]) -> Iterator[range]:
+    """The ranges that `edges` covers and `without` does not."""
+    for start, end in zip(edges[::2], edges[1::2], strict=False):
+        index = bisect_right(without, start)
+        while start < end:
+            stop = min(without[index], end) if index < len(without) else end
+            if index % 2 == 0 and start < stop:
+                yield range(start, stop)
+            start, index = max(start, stop), index + 1

@@ -1,0 +1,1 @@
+"""What the observations say about where the targets are."""

@@ -1,0 +1,113 @@
+"""The per-cell sums behind the belief, and the kernels that update them.
+
+A cell is empty, holds a look-alike, or holds a target. Against "empty", the likelihood of
+
+- a look-alike is that of the distant looks alone, since only they are fooled;
+- a target is the product over compass sectors of `hidden + (1 - hidden) * likelihood of that sector's
+  looks`, so that staring from one side never rules out a target that is hidden from there.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from manyseek.sensing.detector import EVIDENCE_UNIT, RANGE_BINS, RANGE_STEP_M, Steps
+from manyseek.sensing.sight import sector_of
+from manyseek.terrain.grid import Cells, Floats
+
+Sums = NDArray[np.int32]
+
+MASS_UNIT = 2.0**40  # block totals are integers too, so that they never drift
+LEAD_PROBABILITY = 0.03
+LEAD_EVIDENCE = 2 * EVIDENCE_UNIT  # a high prior alone makes no lead
+
+
+class Evidence(NamedTuple):
+    """Flat arrays with one entry for each cell, unless noted."""
+
+    prior_odds: Floats
+    hidden_share: Floats
+    lookalike_ratio: float
+    report_at: float
+    columns: int
+    cell_m: float
+    block_cells: int  # along a block's side
+    by_sector: Sums  # (cells, SECTORS)
+    for_target: Sums
+    for_lookalike: Sums
+    from_people: Sums  # clues, which bear on targets alone
+    verdict: NDArray[np.int8]  # 1 confirmed, -1 rejected
+    probability: Floats
+    lookalike_probability: Floats
+    block_mass: Cells  # (block rows, block columns): probability not yet reported, in MASS_UNIT
+
+
+@njit(cache=True)
+def add_look(
+    evidence: Evidence,
+    table: NDArray[np.int16],
+    close_range_m: float,
+    x_m: float,
+    y_m: float,
+    cells: Cells,
+    steps: Steps,
+    ranges_m: Floats,
+) -> None:
+    for index in range(len(cells)):
+        cell, range_m = cells[index], ranges_m[index]
+        if not range_m >= 0:  # unknown ground
+            continue
+        weight = table[min(int(range_m / RANGE_STEP_M + 0.5), RANGE_BINS - 1), steps[index]]
+        if range_m > close_range_m:
+            evidence.for_lookalike[cell] += weight
+        row, column = divmod(cell, evidence.columns)
+        sector = sector_of(x_m - (column + 0.5) * evidence.cell_m, y_m - (row + 0.5) * evidence.cell_m)
+        before, hidden = evidence.by_sector[cell, sector], evidence.hidden_share[cell]
+        evidence.by_sector[cell, sector] += weight
+        evidence.for_target[cell] += _unless_hidden(before + weight, hidden) - _unless_hidden(before, hidden)
+
+
+@njit(cache=True)
+def _unless_hidden(total: int, hidden: float) -> int:
+    if hidden == 0 or total == 0:
+        return total
+    nats = total / EVIDENCE_UNIT
+    top = max(nats, 0.0)
+    return round(EVIDENCE_UNIT * (top + math.log(hidden * math.exp(-top) + (1 - hidden) * math.exp(nats - top))))
+
+
+@njit(cache=True)
+def refresh(evidence: Evidence, cells: Cells) -> Cells:
+    """Bring the probabilities of `cells` up to date. Returns those that are or may have been leads."""
+    notable, count = np.empty(len(cells), np.int64), 0
+    for cell in cells:
+        odds, before = evidence.prior_odds[cell], evidence.probability[cell]
+        target, lookalike = 0.0, 0.0
+        if evidence.verdict[cell]:
+            target = 1.0 if evidence.verdict[cell] > 0 else 0.0
+        elif odds > 0:
+            for_target = (evidence.for_target[cell] + evidence.from_people[cell]) / EVIDENCE_UNIT
+            for_lookalike = evidence.for_lookalike[cell] / EVIDENCE_UNIT if evidence.lookalike_ratio else 0.0
+            top = max(for_target, for_lookalike, 0.0)
+            target = odds * math.exp(for_target - top)
+            lookalike = odds * evidence.lookalike_ratio * math.exp(for_lookalike - top)
+            total = math.exp(-top) + target + lookalike
+            target, lookalike = target / total, lookalike / total
+        evidence.probability[cell], evidence.lookalike_probability[cell] = target, lookalike
+
+        after = evidence.probability[cell]
+        row, column = divmod(cell, evidence.columns)
+        change = _unreported(after, evidence.report_at) - _unreported(before, evidence.report_at)
+        evidence.block_mass[row // evidence.block_cells, column // evidence.block_cells] += change
+        if max(before, after) >= LEAD_PROBABILITY:
+            notable[count] = cell
+            count += 1
+    return notable[:count]
+
+
+@njit(cache=True)
+def _unreported(probability: float, report_at: float) -> int:
+    return int(probability * MASS_UNIT) if probability < report_at else 0

@@ -1,0 +1,1 @@
+"""What a robot may know before it starts: terrain, prior, team and sensors."""

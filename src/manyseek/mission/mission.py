@@ -1,0 +1,124 @@
+"""Everything that a robot may know before it starts."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from manyseek.errors import InputError, unknown_name
+from manyseek.mission.motion import Motion, motions_for
+from manyseek.mission.team import MAX_ROBOTS, Robot
+from manyseek.sensing.detector import GaussianDetector
+from manyseek.sensing.sensors import Camera, Sensor
+from manyseek.settings import Limit, NonNegative, Positive, Settings, Share
+from manyseek.terrain.grid import Floats, Grid
+from manyseek.terrain.paths import Point
+from manyseek.terrain.terrain import Terrain
+
+_MISSES_SOMETIMES = GaussianDetector(miss=0.05)
+DEFAULT_SENSORS: Mapping[str, Sensor] = {
+    "down": Camera(detector=_MISSES_SOMETIMES),
+    "forward": Camera(pitch_deg=0, horizontal_fov_deg=90, vertical_fov_deg=90, range_m=100, detector=_MISSES_SOMETIMES),
+}
+
+
+class Search(Settings):
+    """What the team expects, and when it reports and stops."""
+
+    policy: str = "seek"
+    expected_targets: Annotated[float, Field(ge=0.01, le=10_000)] = 3.0  # a guess, never the true count
+    lookalikes_per_target: Annotated[float, Field(ge=0, le=1000)] = 2.0  # things that pass for one from afar
+    hidden_in_open: Annotated[float, Field(ge=0, lt=1)] = 0.05  # share of directions that hide a target ...
+    hidden_in_canopy: Annotated[float, Field(ge=0, lt=1)] = 0.5  # ... and the same under trees
+    prior_floor: Share = 0.05  # share of the prior spread evenly, so that a wrong prior only delays a find
+    report_at: Annotated[float, Field(gt=0.5, lt=1)] = 0.95
+    finish_at: Annotated[float, Field(gt=0, le=1)] = 0.98  # chance of detection over the whole area
+    patience_min: Limit = 10.0  # a robot also finishes after this long without progress
+    time_limit_min: Limit = 240.0
+    separation_m: NonNegative = 6.0  # between drones' height slots; 0 turns separation off
+
+
+class Radio(Settings):
+    """How much a robot says."""
+
+    status_period_s: Positive = 4.0
+    repair_kbps: NonNegative = 64.0  # what it may spend on filling its peers' gaps; 0 turns repair off
+
+
+@dataclass(frozen=True, eq=False)
+class Mission:
+    """Read one from a file with `load_mission`, or build one from arrays."""
+
+    terrain: Terrain
+    team: Sequence[Robot]
+    home: Point  # where every robot starts and ends, in local metres
+    prior: Floats | None = None  # a weight for each cell, shaped like the grid; uniform if not given
+    sensors: Mapping[str, Sensor] = field(default_factory=lambda: dict(DEFAULT_SENSORS))
+    search: Search = field(default_factory=Search)
+    radio: Radio = field(default_factory=Radio)
+    name: str = "Search"
+
+    def __post_init__(self) -> None:
+        names = [robot.name for robot in self.team]
+        if not 1 <= len(names) <= MAX_ROBOTS:
+            raise InputError(f"The team has {len(names)} robots; it needs 1 to {MAX_ROBOTS}.")
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"Two robots are named {repeated[0]!r}.")
+        for robot in self.team:
+            if robot.sensor not in self.sensors:
+                raise unknown_name("sensor", robot.sensor, self.sensors)
+        if not self.grid.contains(*self.home):
+            raise InputError("The start lies outside the map.")
+        # Both check their inputs, which should fail now and not in the middle of a run.
+        _ = self.target_share, self.motions
+
+    def __deepcopy__(self, memo: Any) -> "Mission":
+        return self
+
+    @property
+    def grid(self) -> Grid:
+        return self.terrain.grid
+
+    def robot(self, name: str) -> Robot:
+        if name not in self.motions:
+            raise unknown_name("robot", name, self.motions)
+        return self.motions[name].robot
+
+    @cached_property
+    def motions(self) -> Mapping[str, Motion]:
+        """How each robot can move, by name."""
+        return motions_for(self.terrain, self.team, self.sensors, self.home, self.search.separation_m)
+
+    @cached_property
+    def target_share(self) -> Floats:
+        """The prior as given, by cell: it sums to 1 over the area."""
+        weights = self.terrain.area * (1.0 if self.prior is None else np.asarray(self.prior, float))
+        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.sum() > 0):
+            raise InputError("The prior must be finite, never negative, and above zero somewhere in the area.")
+        return (weights / weights.sum()).ravel()
+
+    @cached_property
+    def expected_targets(self) -> Floats:
+        """The number of targets that the team expects in each cell before any look."""
+        area, floor = self.terrain.area.ravel(), self.search.prior_floor
+        return self.search.expected_targets * ((1 - floor) * self.target_share + floor * area / area.sum())
+
+    @cached_property
+    def hidden_share(self) -> Floats:
+        """By cell, the share of compass sectors from which a target there cannot be seen."""
+        in_open, in_canopy = self.search.hidden_in_open, self.search.hidden_in_canopy
+        return (in_open + (in_canopy - in_open) * self.terrain.canopy).ravel()
+
+    @cached_property
+    def identity(self) -> bytes:
+        """Equal for robots that may work together. Layers enter as totals, which survive another CPU's rounding."""
+        terrain = self.terrain
+        totals = round(float(np.nanmean(terrain.elevation_m, dtype=float))), terrain.area.sum(), terrain.no_go.sum()
+        settings = *self.team, *(self.sensors[name] for name in sorted(self.sensors)), self.search
+        place = *self.grid.shape, self.grid.cell_m, self.grid.center_lat, self.grid.center_lon, *totals
+        text = " ".join([*(f"{number:.6f}" for number in place), *(part.model_dump_json() for part in settings)])
+        return hashlib.blake2b(text.encode(), digest_size=6).digest()

@@ -1,0 +1,161 @@
+"""How each kind of robot gets from one place to another within its limits."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from msgspec.structs import replace
+from scipy import ndimage
+
+from manyseek.errors import InputError
+from manyseek.mission.route import Route, Waypoint
+from manyseek.mission.team import Drone, Hopper, Robot, Rover
+from manyseek.sensing.pose import Pose
+from manyseek.sensing.sensors import Camera, Sensor
+from manyseek.terrain.grid import Floats
+from manyseek.terrain.paths import Point, Router
+from manyseek.terrain.terrain import Terrain, interpolate, interpolate_along
+
+_LEVEL_STEP_M = 20 / 3  # between the levels offered when separation is off
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """A robot moves at one of its `levels_m` above `surface_m`, through the cells its router allows."""
+
+    robot: Robot
+    router: Router
+    surface_m: Floats
+    levels_m: tuple[float, ...]
+    speed_mps: float
+    climb_mps: float = math.inf
+    holds_north: bool = False  # a downward camera gains nothing from turning
+
+    def nearest_level(self, height_agl_m: float, levels_m: Sequence[float] = ()) -> float:
+        return min(levels_m or self.levels_m, key=lambda level_m: abs(level_m - height_agl_m))
+
+    def height_of(self, pose: Pose) -> float:
+        return pose.altitude_amsl_m - self._surface_at(pose.x_m, pose.y_m)
+
+    def pose_at(self, waypoint: Waypoint) -> Pose:
+        """The robot's pose once it is at a waypoint."""
+        altitude_m = self._surface_at(waypoint.x_m, waypoint.y_m) + self.nearest_level(waypoint.height_agl_m)
+        return Pose(waypoint.x_m, waypoint.y_m, altitude_m, waypoint.yaw_deg or 0.0)
+
+    def launch_pose(self, home: Point) -> Pose:
+        height_m = self.robot.start_height_agl_m if isinstance(self.robot, Drone) else None
+        return self.pose_at(Waypoint(*self.router.nearest_open(*home), height_m or 0.0))
+
+    def route(self, start: Pose, waypoint: Waypoint) -> Route:
+        """A level is changed first, as fast as the robot can, while it moves on."""
+        level_m = self.nearest_level(waypoint.height_agl_m)
+        corners = self.router.path((float(start.x_m), float(start.y_m)), (waypoint.x_m, waypoint.y_m))
+        waypoint = replace(waypoint, x_m=corners[-1][0], y_m=corners[-1][1], height_agl_m=level_m)
+        if isinstance(self.robot, Hopper):
+            end = self.pose_at(waypoint)
+            point = [end.x_m, end.y_m, end.altitude_amsl_m]
+            return Route(np.array([point]), np.zeros(1), np.array([end.yaw_deg]), waypoint)
+
+        points, along_m = self._sample(corners)
+        start_height_m = self.height_of(start) if isinstance(self.robot, Drone) else level_m
+        ramp_m = min(abs(level_m - start_height_m) / self.climb_mps * self.speed_mps, along_m[-1])
+        heights_m = np.interp(along_m, [0.0, max(ramp_m, 1e-9)], [start_height_m, level_m])
+        heights_m[-1] = level_m
+        points[:, 2] = interpolate_along(self.surface_m, self._cell_m, points) + heights_m
+
+        east, north, up = np.diff(points, axis=0).T
+        times_s = np.maximum(np.diff(along_m) / self.speed_mps, np.abs(up) / self.climb_mps).cumsum()
+        if self.holds_north or along_m[-1] == 0:
+            yaws_deg = np.full(len(east), 0.0 if self.holds_north else start.yaw_deg)
+        else:
+            yaws_deg = np.degrees(np.arctan2(east, north)) % 360
+        last_yaw_deg = yaws_deg[-1] if waypoint.yaw_deg is None else waypoint.yaw_deg
+        return Route(points, np.append(0.0, times_s), np.append(yaws_deg, last_yaw_deg), waypoint)
+
+    def _sample(self, corners: list[Point]) -> tuple[Floats, Floats]:
+        """Points at most half a cell apart, which is what the surface's guarantee of clearance needs."""
+        xs, ys = np.array(corners).T
+        corner_m = np.append(0.0, np.hypot(np.diff(xs), np.diff(ys)).cumsum())
+        along_m = np.union1d(np.arange(0.0, corner_m[-1] - 1e-3, self._cell_m / 2), corner_m)
+        if len(along_m) == 1:
+            along_m = np.zeros(2)
+        points = np.empty((len(along_m), 3))
+        points[:, 0], points[:, 1] = np.interp(along_m, corner_m, xs), np.interp(along_m, corner_m, ys)
+        return points, along_m
+
+    @property
+    def _cell_m(self) -> float:
+        return float(self.router.grid.cell_m)
+
+    def _surface_at(self, x_m: float, y_m: float) -> float:
+        return interpolate(self.surface_m, self._cell_m, float(x_m), float(y_m))
+
+
+def motions_for(
+    terrain: Terrain, team: Sequence[Robot], sensors: Mapping[str, Sensor], home: Point, separation_m: float
+) -> dict[str, Motion]:
+    """Each robot's motion. Robots with the same limits share their maps."""
+    grid = terrain.grid
+    # A route's altitude is interpolated from the cells around it, so these must be known too.
+    closed = terrain.no_go | ndimage.binary_dilation(~terrain.known, np.ones((3, 3), bool))
+    if closed.flat[grid.cell_at(*home)]:
+        where = "in a no-go zone or its margin" if terrain.no_go.flat[grid.cell_at(*home)] else "on unknown ground"
+        raise InputError(f"The start lies {where}. Move it.")
+
+    @cache
+    def router(max_slope_deg: float) -> Router:
+        steep = np.degrees(np.arctan(terrain.gradient)) > max_slope_deg
+        if steep.flat[grid.cell_at(*home)]:
+            raise InputError(f"The start is steeper than a rover's max_slope_deg ({max_slope_deg:g}). Move it.")
+        return Router(grid, closed | steep, home)
+
+    ground_m = np.where(terrain.known, terrain.elevation_m, np.nanmax(terrain.elevation_m))
+    drones = [robot for robot in team if isinstance(robot, Drone)]
+    flight_surface_m = _flight_surface(terrain, ground_m, drones)
+    motions = {}
+    for robot in team:
+        if isinstance(robot, Drone):
+            sensor = sensors[robot.sensor]
+            motions[robot.name] = Motion(
+                robot,
+                router(90),
+                flight_surface_m,
+                _levels(robot, drones, separation_m),
+                robot.speed_mps,
+                robot.climb_mps,
+                holds_north=isinstance(sensor, Camera) and sensor.looks_down,
+            )
+        elif isinstance(robot, Rover):
+            levels_m = (robot.camera_height_m,)
+            motions[robot.name] = Motion(robot, router(robot.max_slope_deg), ground_m, levels_m, robot.speed_mps)
+        else:
+            motions[robot.name] = Motion(robot, router(90), ground_m, (0.0,), math.inf)
+    return motions
+
+
+def _flight_surface(terrain: Terrain, ground_m: Floats, drones: list[Drone]) -> Floats:
+    """The ground, raised wherever the lowest level would not clear the highest ground nearby.
+
+    All drones follow this one surface, so different levels over one place are different altitudes.
+    """
+    spare_m = min((drone.min_height_agl_m - drone.clearance_m for drone in drones), default=0.0)
+    highest_nearby_m = ndimage.maximum_filter(np.where(terrain.known, terrain.highest_m, -np.inf), size=3)
+    return np.maximum(ground_m, highest_nearby_m - spare_m).astype(np.float32)
+
+
+def _levels(drone: Drone, drones: list[Drone], separation_m: float) -> tuple[float, ...]:
+    """With separation, the drones take turns on a ladder of heights, and no two share a rung."""
+    low_m, high_m = drone.min_height_agl_m, drone.max_height_agl_m
+    if separation_m == 0 or len(drones) == 1:
+        return tuple(np.linspace(low_m, high_m, round((high_m - low_m) / _LEVEL_STEP_M) + 1).tolist())
+    first_m = min(other.min_height_agl_m for other in drones) + drones.index(drone) * separation_m
+    rungs_m = np.arange(first_m, high_m + 1e-6, len(drones) * separation_m)
+    levels_m = tuple(rungs_m[rungs_m >= low_m].tolist())
+    if not levels_m:
+        raise InputError(
+            f"{len(drones)} drones {separation_m:g} m apart leave {drone.name!r} no level between {low_m:g} and "
+            f"{high_m:g} m. Widen its heights, lower separation_m or fly fewer drones."
+        )
+    return levels_m

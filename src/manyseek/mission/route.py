@@ -1,0 +1,47 @@
+"""Where a policy wants a robot to go, and the timed route that takes it there."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from manyseek.sensing.observations import Record, Rectangle
+from manyseek.sensing.pose import Degrees, Metres, Pose
+from manyseek.terrain.grid import Floats
+
+
+class Waypoint(Record, frozen=True, omit_defaults=True):
+    """A place to go, in local metres."""
+
+    x_m: Metres
+    y_m: Metres
+    height_agl_m: Metres = 0.0  # a drone takes the nearest level that it may use; others ignore it
+    yaw_deg: Degrees | None = None  # the way to face on arrival
+    dwell: bool = False  # stay until the next look is taken
+    rectangle: Rectangle | None = None  # what a region sensor is to read
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """Straight segments that keep every limit of the robot when followed on time."""
+
+    points: Floats  # (n, 3): x_m, y_m, altitude_amsl_m; the first is where the robot was
+    times_s: Floats  # (n,), from 0
+    yaws_deg: Floats  # (n,): on the segment that leaves each point, and last on arrival
+    waypoint: Waypoint  # the end, moved to where the robot can really get
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.times_s[-1])
+
+    @property
+    def end(self) -> Pose:
+        return self.pose_at(np.inf)
+
+    def pose_at(self, elapsed_s: float) -> Pose:
+        index = max(int(self.times_s.searchsorted(elapsed_s, side="right")) - 1, 0)
+        point = self.points[index]
+        if index < len(self.points) - 1:
+            share = (elapsed_s - self.times_s[index]) / (self.times_s[index + 1] - self.times_s[index])
+            point = point + share * (self.points[index + 1] - point)
+        x_m, y_m, altitude_m = point.tolist()
+        return Pose(x_m, y_m, altitude_m, float(self.yaws_deg[index]))

@@ -1,0 +1,70 @@
+"""The kinds of robot."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from manyseek.sensing.observations import MAX_NAME_LENGTH
+from manyseek.settings import Limit, NonNegative, Positive, Settings
+
+MAX_ROBOTS = 64
+
+Speed = Annotated[float, Field(ge=0.05, le=100)]
+Height = Annotated[float, Field(ge=1, le=450)]
+
+
+class BaseRobot(Settings):
+    name: Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
+    endurance_min: Limit = float("inf")  # on one battery
+    reserve: Annotated[float, Field(ge=0, lt=1)] = 0.2  # share of the battery left on coming home
+    batteries: Annotated[int, Field(ge=1, le=1000)] = 1
+    turnaround_min: NonNegative = 2.0
+
+    @property
+    def usable_s(self) -> float:
+        return 60 * self.endurance_min * (1 - self.reserve)
+
+
+class Drone(BaseRobot):
+    """Follows the terrain at a height of its choice."""
+
+    kind: Literal["drone"] = "drone"
+    sensor: str = "down"
+    speed_mps: Speed = 10.0
+    climb_mps: Speed = 3.0  # up or down
+    min_height_agl_m: Height = 40.0
+    max_height_agl_m: Height = 120.0
+    start_height_agl_m: Height | None = None  # its lowest level if not given
+    clearance_m: Height = 30.0  # kept above the highest ground nearby; it must clear the trees
+    max_waypoints: Annotated[int, Field(ge=8, le=10_000)] = 500  # in one exported sortie
+    endurance_min: Limit = 25.0
+    batteries: Annotated[int, Field(ge=1, le=1000)] = 4
+
+    @model_validator(mode="after")
+    def _heights_are_in_order(self) -> "Drone":
+        if not self.clearance_m <= self.min_height_agl_m <= self.max_height_agl_m:
+            raise ValueError(
+                f"clearance_m ({self.clearance_m:g}), min_height_agl_m ({self.min_height_agl_m:g}) and "
+                f"max_height_agl_m ({self.max_height_agl_m:g}) must rise in that order"
+            )
+        return self
+
+
+class Rover(BaseRobot):
+    """Drives around ground that is too steep."""
+
+    kind: Literal["rover"] = "rover"
+    sensor: str = "forward"
+    speed_mps: Speed = 2.0
+    max_slope_deg: Annotated[float, Field(gt=0, lt=90)] = 25.0
+    camera_height_m: Positive = 1.5
+
+
+class Hopper(BaseRobot):
+    """The papers' robot: it gets anywhere at once, and each look takes one period of its sensor."""
+
+    kind: Literal["hopper"] = "hopper"
+    sensor: str
+
+
+Robot = Drone | Rover | Hopper

@@ -1,0 +1,1 @@
+"""Policies: each chooses where a robot goes next."""

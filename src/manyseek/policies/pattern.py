@@ -1,0 +1,73 @@
+"""What the classic search patterns share: follow a fixed path, turn aside for leads, and start over."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from manyseek.errors import InputError
+from manyseek.mission.mission import Mission
+from manyseek.mission.route import Waypoint
+from manyseek.mission.team import Drone, Robot
+from manyseek.policies.confirming import LeadChecker
+from manyseek.policies.policy import Policy, Situation
+from manyseek.sensing.sensors import Camera
+from manyseek.terrain.paths import Point
+
+
+class Pattern(Policy):
+    """A subclass draws one robot's path. The team's shares follow from the mission, with no radio."""
+
+    replans_on_leads = True
+
+    def __init__(
+        self,
+        mission: Mission,
+        robot: Robot,
+        rng: np.random.Generator,
+        height_agl_m: float = 80.0,
+        confirm_at: float = 0.2,
+    ) -> None:
+        super().__init__(mission, robot, rng)
+        self.height_agl_m = height_agl_m
+        self._checker = LeadChecker(mission, robot, confirm_at)
+        self._ahead: list[Point] = []
+        self._on_path = False
+        self._laps = 0
+
+    @abstractmethod
+    def path(self, lap: int) -> list[Point]:
+        """The corners of this robot's path, the `lap`-th time round."""
+
+    def swath_m(self, robot: Robot) -> float:
+        """The width that a robot sees in one pass, in whole cells."""
+        sensor, cell_m = self.mission.sensors[robot.sensor], self.mission.grid.cell_m
+        if not isinstance(sensor, Camera):
+            raise InputError(f"The policy {type(self).__name__.lower()} needs robots that travel with cameras.")
+        half_fov = math.radians(sensor.horizontal_fov_deg / 2)
+        half_m = sensor.range_m * math.sin(half_fov)
+        if isinstance(robot, Drone):
+            height_m = self.mission.motions[robot.name].nearest_level(self.height_agl_m)
+            half_m = min(half_m, height_m / math.sin(math.radians(max(-sensor.pitch_deg, 1))) * math.tan(half_fov))
+        return cell_m * math.floor(2 * half_m / cell_m + 1 + 1e-6)
+
+    def sweep_rates(self) -> list[float]:
+        """The square metres that each robot of the team sees in a second."""
+        return [self.swath_m(robot) * self.mission.motions[robot.name].speed_mps for robot in self.mission.team]
+
+    def choose(self, situation: Situation) -> Waypoint | Sequence[Waypoint]:
+        here = situation.pose.x_m, situation.pose.y_m
+        if check := self._checker.next_look(situation):
+            if self._on_path:
+                self._ahead.insert(0, here)  # come back, so as to leave no gap
+            self._on_path = False
+            return check
+        while self._ahead and math.dist(here, self._ahead[0]) < self.mission.grid.cell_m / 2:
+            self._ahead.pop(0)
+            self._on_path = True
+        if not self._ahead:
+            self._ahead = [self.motion.router.nearest_open(*corner) for corner in self.path(self._laps)] or [here]
+            self._laps += 1
+            self._on_path = False
+        return Waypoint(*self._ahead[0], self.height_agl_m)

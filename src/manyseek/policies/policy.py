@@ -1,0 +1,62 @@
+"""What a policy is given, and what it must answer."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from manyseek.belief.belief import Belief
+from manyseek.mission.mission import Mission
+from manyseek.mission.route import Waypoint
+from manyseek.mission.team import Robot
+from manyseek.sensing.observations import Observation
+from manyseek.sensing.pose import Pose
+
+
+@dataclass(frozen=True)
+class Teammate:
+    """The last that was heard from another robot."""
+
+    robot: Robot
+    heard_s: float  # when, on the listener's clock
+    pose: Pose
+    intent: Sequence[Waypoint]  # where it meant to go from there, in order
+    active: bool = True  # False once it has finished
+
+
+@dataclass(frozen=True)
+class Situation:
+    """All that a robot knows when it decides. Nothing here comes from the truth."""
+
+    time_s: float
+    pose: Pose
+    belief: Belief
+    teammates: Mapping[str, Teammate]  # only those that have been heard
+    levels_m: Sequence[float]  # the heights that it may go to now, given the drones nearby
+    noise_level: int = 0  # how noisy its own detector has been, as an index into NOISE_SCALES
+
+
+class Policy(ABC):
+    """Subclass this and write `choose`. Each robot has its own instance and its own random stream."""
+
+    replan_s: float = math.inf  # choose again this often, as well as on arrival
+    replans_on_leads: bool = False  # choose again when a lead appears or is settled
+
+    def __init__(self, mission: Mission, robot: Robot, rng: np.random.Generator) -> None:
+        self.mission = mission
+        self.robot = robot
+        self.rng = rng
+        self.sensor = mission.sensors[robot.sensor]
+        self.motion = mission.motions[robot.name]
+
+    @abstractmethod
+    def choose(self, situation: Situation) -> Waypoint | Sequence[Waypoint]:
+        """The next waypoint, or a plan. The robot goes to a plan's first waypoint and announces them all."""
+
+    def observe(self, observation: Observation) -> None:  # noqa: B027
+        """Called once for each observation that arrives, for a policy that keeps a posterior of its own."""
+
+
+PolicyMaker = Callable[[Mission, Robot, np.random.Generator], Policy]

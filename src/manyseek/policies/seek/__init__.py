@@ -1,0 +1,23 @@
+"""`seek`, the default policy: find the most targets soonest, given what teammates are about to see."""
+
+import numpy as np
+
+from manyseek.mission.mission import Mission
+from manyseek.mission.team import Hopper, Robot
+from manyseek.policies.policy import Policy
+from manyseek.sensing.sensors import RegionSensor
+
+
+def seek(mission: Mission, robot: Robot, rng: np.random.Generator, **settings: float) -> Policy:
+    """The planner for what this robot can do: read regions, hop between looks, or travel and see on the way."""
+    if isinstance(mission.sensors[robot.sensor], RegionSensor):
+        from manyseek.policies.seek.regions import SeekRegions
+
+        return SeekRegions(mission, robot, rng, **settings)
+    if isinstance(robot, Hopper):
+        from manyseek.policies.seek.hops import SeekHops
+
+        return SeekHops(mission, robot, rng, **settings)
+    from manyseek.policies.seek.legs import SeekLegs
+
+    return SeekLegs(mission, robot, rng, **settings)

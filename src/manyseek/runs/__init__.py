@@ -1,0 +1,1 @@
+"""The record of a search, simulated or real."""

@@ -1,0 +1,90 @@
+"""What happened in one search."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from manyseek.agent.events import Report
+from manyseek.belief.belief import Belief
+from manyseek.mission.mission import Mission
+from manyseek.sensing.observations import Observation
+from manyseek.terrain.grid import Floats
+
+
+@dataclass
+class RobotRun:
+    """One robot's part. Times are seconds from the start of the run."""
+
+    track: Floats  # (n, 4): time_s, x_m, y_m, altitude_amsl_m; it moved straight between rows
+    learned: list[tuple[float, Observation]]  # each observation that it held, and since when
+    ended: str  # why it finished, "failed", or "searching" if the run stopped first
+    ended_s: float
+    bytes_sent: int = 0
+    decision_ms: list[float] = field(default_factory=list)
+
+
+@dataclass
+class Truth:
+    """Cells that only the simulator knows."""
+
+    targets: list[int]
+    lookalikes: list[int]
+
+
+@dataclass
+class Run:
+    mission: Mission
+    policy: str
+    duration_s: float
+    robots: dict[str, RobotRun]
+    observations: list[Observation]  # all that were made, by time
+    declared: list[Report]  # by every robot, by time
+    seed: int | None = None
+    scenario: dict[str, Any] | None = None  # its settings; None for a real search
+    truth: Truth | None = None
+
+    @property
+    def reports(self) -> list[Report]:
+        """The first report of each place."""
+        firsts: list[Report] = []
+        for report in self.declared:
+            if not any(self.mission.grid.are_neighbours(report.cell, first.cell) for first in firsts):
+                firsts.append(report)
+        return firsts
+
+    def belief(self) -> Belief:
+        """From every observation that anyone made."""
+        return Belief(self.mission, self.observations)
+
+    def is_false(self, report: Report) -> bool:
+        """Whether no target lies within one cell of a report. Never, if the truth is unknown."""
+        grid = self.mission.grid
+        return self.truth is not None and not any(grid.are_neighbours(report.cell, t) for t in self.truth.targets)
+
+    def find_times_s(self) -> list[float | None]:
+        """For each target, when it was first reported within one cell."""
+        grid = self.mission.grid
+        return [
+            next((report.time_s for report in self.declared if grid.are_neighbours(report.cell, target)), None)
+            for target in (self.truth.targets if self.truth else ())
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        """The figures that `--json` prints. A target never found counts as the mission's time limit."""
+        times_s = self.find_times_s()
+        limit_s = 60 * self.mission.search.time_limit_min
+        never_s = limit_s if np.isfinite(limit_s) else self.duration_s
+        decisions_ms = [ms for robot in self.robots.values() for ms in robot.decision_ms]
+        p50, p99 = np.percentile(decisions_ms, [50, 99]).round(3).tolist() if decisions_ms else (None, None)
+        mean_s = round(float(np.mean([never_s if t is None else t for t in times_s])), 1) if times_s else None
+        return {
+            "targets": len(times_s) if self.truth else None,
+            "found": sum(time_s is not None for time_s in times_s) if self.truth else None,
+            "reports": len(self.reports),
+            "false_reports": sum(map(self.is_false, self.reports)) if self.truth else None,
+            "mean_find_time_s": mean_s,
+            "duration_s": round(self.duration_s, 1),
+            "decision_ms_p50": p50,
+            "decision_ms_p99": p99,
+        }

@@ -1,0 +1,101 @@
+"""How a detector scores a cell at each range: one model that both samples and weighs scores."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+from scipy.special import ndtr
+
+from manyseek.settings import NonNegative, Positive, Settings, Share
+from manyseek.terrain.grid import Cells, Floats, Mask
+
+SCORE_STEPS = 254  # scores are kept as 0/254 ... 254/254, so that a byte also has room for "not seen"
+RANGE_STEP_M = 2.0
+RANGE_BINS = 251
+MAX_RANGE_M = RANGE_STEP_M * (RANGE_BINS - 1)
+NOISE_SCALES = (1.0, 1.15, 1.3, 1.5, 1.75, 2.0, 2.5, 3.0)  # how much noisier than believed a look may be
+EVIDENCE_UNIT = 256  # evidence is whole 256ths of a nat, because integer sums are the same in any order
+MAX_LOOK_EVIDENCE = 10.0  # nats: no model is good enough for one frame to be worth more
+
+Steps = NDArray[np.uint8]
+
+
+def range_bins(ranges_m: Floats) -> Cells:
+    return np.minimum(ranges_m / RANGE_STEP_M + 0.5, RANGE_BINS - 1).astype(np.int64)
+
+
+class Detector(Settings):
+    """A subclass gives the chance of each score; sampling and evidence follow from that."""
+
+    close_range_m: Positive = 60.0  # nearer than this, a look-alike no longer passes for a target
+
+    @abstractmethod
+    def score_chances(self, noise_scale: float) -> Floats:
+        """P(score step) on an empty cell and on a target: shape (2, RANGE_BINS, SCORE_STEPS + 1)."""
+
+    @abstractmethod
+    def sigma_at(self, ranges_m: Floats) -> Floats:
+        """The noise that the published methods assume at each range."""
+
+    @cached_property
+    def chances(self) -> Floats:
+        """`score_chances` at each of NOISE_SCALES, never quite zero."""
+        return np.maximum([self.score_chances(scale) for scale in NOISE_SCALES], 1e-300)
+
+    @cached_property
+    def evidence(self) -> NDArray[np.int16]:
+        """Log likelihood ratio for a target, in EVIDENCE_UNIT, by noise level, range bin and score step."""
+        nats = np.log(self.chances[:, 1]) - np.log(self.chances[:, 0])
+        return np.rint(EVIDENCE_UNIT * nats.clip(-MAX_LOOK_EVIDENCE, MAX_LOOK_EVIDENCE)).astype(np.int16)
+
+    @cached_property
+    def mean_evidence(self) -> Floats:
+        """The nats that one look at a target gives on average, by noise level and range bin."""
+        return np.maximum((self.chances[:, 1] * self.evidence).sum(axis=-1) / EVIDENCE_UNIT, 0)
+
+    def sampler(self, noise_scale: float = 1.0) -> "ScoreSampler":
+        return ScoreSampler(self.score_chances(noise_scale))
+
+
+class GaussianDetector(Detector):
+    """An empty cell scores |e| and a target 1 - |e|, where e is normal and widens with range."""
+
+    kind: Literal["gaussian"] = "gaussian"
+    sigma: Annotated[float, Field(ge=0, le=10)] = 0.05
+    sigma_per_m: Annotated[float, Field(ge=0, le=1)] = 0.0022
+    floor: Annotated[float, Field(ge=0, lt=1)] = 0.0  # scores below this are not reported
+    miss: Share = 0.0  # chance that a target in plain view scores like an empty cell in one look
+    miss_per_m: NonNegative = 0.0
+
+    def sigma_at(self, ranges_m: Floats) -> Floats:
+        return np.maximum(self.sigma + self.sigma_per_m * ranges_m, 1e-3)
+
+    def score_chances(self, noise_scale: float) -> Floats:
+        ranges_m = RANGE_STEP_M * np.arange(RANGE_BINS)[:, None]
+        borders = (np.arange(SCORE_STEPS) + 0.5) / SCORE_STEPS
+        # The upper tail, differenced, keeps its precision where a score is very unlikely.
+        above = 2 * ndtr(-borders / (noise_scale * self.sigma_at(ranges_m)))
+        empty = -np.diff(above, prepend=1.0, append=0.0)
+        miss = np.minimum(self.miss + self.miss_per_m * ranges_m, 1.0)
+        chances = np.array([empty, (1 - miss) * empty[:, ::-1] + miss * empty])
+        unreported = int(np.ceil(self.floor * SCORE_STEPS))
+        chances[..., 0] += chances[..., 1:unreported].sum(axis=-1)
+        chances[..., 1:unreported] = 0
+        return chances
+
+
+class ScoreSampler:
+    """Draws scores from a detector's table of chances."""
+
+    def __init__(self, chances: Floats) -> None:
+        rows = chances.reshape(-1, SCORE_STEPS + 1).cumsum(axis=1)
+        # Row r rises from r to r + 1, so one sorted array holds every distribution.
+        self._ladder = (rows / rows[:, -1:] + np.arange(len(rows))[:, None]).ravel()
+
+    def scores(self, ranges_m: Floats, like_target: Mask, rng: np.random.Generator) -> Floats:
+        rows = range_bins(ranges_m) + RANGE_BINS * like_target
+        rungs = np.searchsorted(self._ladder, rows + rng.random(len(rows)), side="right")
+        return (rungs - rows * (SCORE_STEPS + 1)) / SCORE_STEPS

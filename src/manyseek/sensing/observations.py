@@ -1,0 +1,140 @@
+"""Observations: the immutable, named records that robots share."""
+
+import zlib
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+from numba import njit
+
+from manyseek.sensing.detector import NOISE_SCALES, SCORE_STEPS, Steps
+from manyseek.sensing.pose import Metres, Pose
+from manyseek.terrain.grid import Cells, Floats, Grid
+
+MAX_NAME_LENGTH = 32
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e11)]
+Radius = Annotated[float, msgspec.Meta(ge=0, le=5000)]
+Note = Annotated[str, msgspec.Meta(max_length=200)]
+
+
+class Rectangle(NamedTuple):
+    """Rows and columns of the grid; the ends are excluded."""
+
+    first_row: Count
+    end_row: Count
+    first_column: Count
+    end_column: Count
+
+    @property
+    def size(self) -> int:
+        return (self.end_row - self.first_row) * (self.end_column - self.first_column)
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.first_row, self.end_row), slice(self.first_column, self.end_column)
+
+    def fits(self, grid: Grid) -> bool:
+        return self.first_row < self.end_row <= grid.rows and self.first_column < self.end_column <= grid.columns
+
+
+class Record(msgspec.Struct, frozen=True, array_like=True):
+    """Fields are encoded by position: add new ones at the end, with a default."""
+
+    def __deepcopy__(self, memo: Any) -> "Record":
+        return self
+
+
+class Look(Record, frozen=True, tag=1):
+    """One camera frame: a score for each cell seen. Cells that were hidden are left out."""
+
+    sensor: Name
+    pose: Pose  # of the camera, as measured
+    window: Rectangle
+    patch: bytes  # zlib of a byte for each cell in the window: 0 if not seen, else 1 + the score's step
+    noise_level: Annotated[int, msgspec.Meta(ge=0, lt=len(NOISE_SCALES))] = 0
+
+    @classmethod
+    def of(cls, grid: Grid, sensor: str, pose: Pose, cells: Cells, scores: Floats) -> "Look":
+        """`scores` run from 0 to 1, and are 0 where the detector reported nothing."""
+        if not len(cells):
+            return cls(sensor, pose, Rectangle(0, 1, 0, 1), zlib.compress(b"\0"))
+        rows, columns = np.divmod(cells, grid.columns)
+        window = Rectangle(int(rows.min()), int(rows.max()) + 1, int(columns.min()), int(columns.max()) + 1)
+        patch = np.zeros((window.end_row - window.first_row, window.end_column - window.first_column), np.uint8)
+        patch[rows - window.first_row, columns - window.first_column] = scores.clip(0, 1) * SCORE_STEPS + 1.5
+        return cls(sensor, pose, window, zlib.compress(patch.tobytes()))
+
+    def unpack(self, grid: Grid) -> tuple[Cells, Steps]:
+        """The cells seen, ascending, and each one's score times SCORE_STEPS."""
+        window = self.window
+        patch = zlib.decompressobj().decompress(self.patch, window.size + 1)
+        if len(patch) != window.size:
+            raise ValueError("a look's scores do not fill its window")
+        first_cell = window.first_row * grid.columns + window.first_column
+        width = window.end_column - window.first_column
+        return _seen_cells(np.frombuffer(patch, np.uint8), first_cell, width, grid.columns)
+
+
+@njit(cache=True)
+def _seen_cells(patch: Steps, first_cell: int, width: int, columns: int) -> tuple[Cells, Steps]:
+    cells, steps = np.empty(len(patch), np.int64), np.empty(len(patch), np.uint8)
+    count = 0
+    for index in range(len(patch)):
+        if patch[index]:
+            cells[count], steps[count] = first_cell + index // width * columns + index % width, patch[index] - 1
+            count += 1
+    return cells[:count], steps[:count]
+
+
+class RegionReading(Record, frozen=True, tag=2):
+    """One number for a whole rectangle."""
+
+    sensor: Name
+    rectangle: Rectangle
+    value: Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
+
+
+class Verdict(Record, frozen=True, tag=3):
+    """A person checked a place. A confirmation settles one cell, a rejection all within the radius."""
+
+    x_m: Metres
+    y_m: Metres
+    confirmed: bool
+    radius_m: Radius = 0.0
+    note: Note = ""
+
+
+class Clue(Record, frozen=True, tag=4):
+    """A target is `weight` times likelier here than was thought, fading to no change at the radius."""
+
+    x_m: Metres
+    y_m: Metres
+    radius_m: Radius = 200.0
+    weight: Annotated[float, msgspec.Meta(ge=1, le=100)] = 10.0
+    note: Note = ""
+
+
+class Order(Record, frozen=True, tag=5):
+    """The operator's word to the whole team. The latest one holds."""
+
+    action: Literal["recall", "resume"]
+
+
+Content = Look | RegionReading | Verdict | Clue | Order
+
+
+class Observation(Record, frozen=True):
+    """Named for good by (author, boot, sequence), whoever relays it."""
+
+    author: Name
+    boot: Count  # differs each time the author starts
+    sequence: Count  # 0, 1, 2 ... within a boot
+    time_s: Seconds
+    content: Content
+
+    @property
+    def order(self) -> tuple[float, str, int, int]:
+        """Sorts by time, and alike for every peer."""
+        return self.time_s, self.author, self.boot, self.sequence

@@ -1,0 +1,1 @@
+"""The simulator: the only part that knows the truth."""

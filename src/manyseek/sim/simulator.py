@@ -1,0 +1,217 @@
+"""A discrete-event simulator in continuous time. The same seed gives the same run."""
+
+import heapq
+import itertools
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from manyseek.agent.agent import Agent
+from manyseek.agent.events import (
+    Arrived,
+    Broadcast,
+    Event,
+    Finish,
+    GoTo,
+    Keep,
+    Received,
+    Report,
+    Sensed,
+    Started,
+    Tick,
+)
+from manyseek.mission.mission import Mission
+from manyseek.mission.route import Route
+from manyseek.policies.policy import PolicyMaker
+from manyseek.policies.registry import find_policy
+from manyseek.runs.run import RobotRun, Run
+from manyseek.sensing.observations import Observation
+from manyseek.sim.body import Body
+from manyseek.sim.network import Network
+from manyseek.sim.scenario import Scenario
+from manyseek.sim.world import World
+
+WorldMaker = Callable[[Mission, Scenario, np.random.Generator], World]
+
+_SETTLING_S = 60.0  # robots that are home go on talking this long, so that their last looks spread
+
+
+@dataclass
+class SimulatedRobot:
+    agent: Agent
+    body: Body
+    sensor_rng: np.random.Generator
+    batteries: int
+    state: str = "searching"  # or why it finished, or "failed"
+    ended_s: float = math.inf
+    bytes_sent: int = 0
+    learned: list[tuple[float, Observation]] = field(default_factory=list)
+    decision_ms: list[float] = field(default_factory=list)
+
+
+class Simulation:
+    """Drives one Agent for each robot. Call `run`, or `advance` as often as you like and then `result`."""
+
+    def __init__(
+        self,
+        mission: Mission,
+        scenario: Scenario,
+        policy: str | PolicyMaker | None = None,
+        seed: int = 0,
+        world: WorldMaker = World,
+    ) -> None:
+        self.mission, self.scenario, self.seed = mission, scenario, seed
+        policy = policy or mission.search.policy
+        self.policy_name = policy if isinstance(policy, str) else getattr(policy, "__name__", "custom")
+        make_policy = find_policy(policy) if isinstance(policy, str) else policy
+        self.time_s = 0.0
+        self.observations: list[Observation] = []
+        self.declared: list[Report] = []
+        self._queue: list[tuple[float, int, Callable[[], None]]] = []
+        self._tie_breaker = itertools.count()
+        self._end_s = math.inf
+
+        # One stream for each purpose and robot: changing the policy does not move the targets.
+        world_rng, network_rng, policy_rngs, sensor_rngs = np.random.default_rng(seed).spawn(4)
+        self.world = world(mission, scenario, world_rng)
+        self._network = Network(scenario.links, list(mission.motions), network_rng)
+        self.robots: dict[str, SimulatedRobot] = {}
+        for failure in scenario.failures:
+            self._at(60 * failure.at_min, self._fail, mission.robot(failure.robot).name)
+        for partition in scenario.links.partitions:
+            for name in partition.robots:
+                mission.robot(name)
+        for index, spec in enumerate(mission.team):
+            agent = Agent(mission, spec.name, policy_rngs.spawn(1)[0], make_policy)
+            body = Body(agent.motion.launch_pose(mission.home))
+            robot = self.robots[spec.name] = SimulatedRobot(agent, body, sensor_rngs.spawn(1)[0], spec.batteries)
+            # Robots are out of step, so their looks finish in turn.
+            period_s = mission.sensors[spec.sensor].period_s
+            start_s = period_s * index / len(mission.team)
+            self._at(start_s, self._launch, robot)
+            self._at(start_s + period_s, self._look, robot, period_s)
+
+    @property
+    def is_over(self) -> bool:
+        return not self._queue or self._queue[0][0] > self._end_s
+
+    def advance(self, until_s: float) -> None:
+        """Carry out every event up to `until_s`, or to the end of the search if that comes first."""
+        while not self.is_over and self._queue[0][0] <= until_s:
+            self.time_s, _, action = heapq.heappop(self._queue)
+            action()
+        if not self.is_over:
+            self.time_s = until_s
+
+    def run(self, progress: Callable[["Simulation"], None] | None = None) -> Run:
+        """Run until every robot has finished or failed. `progress` is called each simulated 10 s."""
+        while not self.is_over:
+            self.advance(self.time_s + 10)
+            if progress:
+                progress(self)
+        return self.result()
+
+    def result(self) -> Run:
+        """Stop the robots where they are, and give the record."""
+        self._queue.clear()
+        robots = {
+            name: RobotRun(
+                robot.body.track(min(robot.ended_s, self.time_s)),
+                robot.learned,
+                robot.state,
+                min(robot.ended_s, self.time_s),
+                robot.bytes_sent,
+                robot.decision_ms,
+            )
+            for name, robot in self.robots.items()
+        }
+        return Run(
+            self.mission,
+            self.policy_name,
+            self.time_s,
+            robots,
+            self.observations,
+            self.declared,
+            self.seed,
+            self.scenario.model_dump(),
+            self.world.truth,
+        )
+
+    def _at(self, time_s: float, action: Callable[..., None], *arguments: object) -> None:
+        heapq.heappush(self._queue, (time_s, next(self._tie_breaker), partial(action, *arguments)))
+
+    def _launch(self, robot: SimulatedRobot) -> None:
+        robot.batteries -= 1
+        robot.body.place(robot.agent.motion.launch_pose(self.mission.home))
+        self._tell(robot, Started(self.time_s, robot.body.pose_at(self.time_s)))
+
+    def _look(self, robot: SimulatedRobot, period_s: float) -> None:
+        if robot.state == "failed":
+            return
+        self._at(self.time_s + period_s, self._look, robot, period_s)
+        pose, route = robot.body.pose_at(self.time_s), robot.body.route
+        content = None
+        if robot.agent.active:
+            content = self.world.sense(robot.agent.robot, pose, route.waypoint if route else None, robot.sensor_rng)
+        self._tell(robot, Sensed(self.time_s, pose, content) if content else Tick(self.time_s, pose))
+
+    def _arrive(self, robot: SimulatedRobot, route: Route) -> None:
+        if robot.body.route is route:
+            self._tell(robot, Arrived(self.time_s, route.end))
+
+    def _deliver(self, data: bytes, listeners: list[str]) -> None:
+        event = Received(self.time_s, data)
+        for name in listeners:
+            self._tell(self.robots[name], event)
+
+    def _fail(self, name: str) -> None:
+        if self.robots[name].state == "searching":
+            self.robots[name].body.follow(self.time_s, None)
+            self._end(self.robots[name], "failed")
+
+    def _finish(self, robot: SimulatedRobot, reason: str) -> None:
+        robot.body.follow(self.time_s, None)
+        if reason == "battery" and robot.batteries:
+            self._at(self.time_s + 60 * robot.agent.robot.turnaround_min, self._launch, robot)
+        else:
+            self._end(robot, reason)
+
+    def _end(self, robot: SimulatedRobot, state: str) -> None:
+        robot.state, robot.ended_s = state, self.time_s
+        if all(other.state != "searching" for other in self.robots.values()):
+            self._end_s = self.time_s + _SETTLING_S
+
+    def _tell(self, robot: SimulatedRobot, event: Event) -> None:
+        if robot.state == "failed":
+            return
+        agent, name = robot.agent, robot.agent.robot.name
+        decisions, started = agent.decisions, time.perf_counter()
+        commands = agent.handle(event)
+        if agent.decisions > decisions:
+            robot.decision_ms.append(1000 * (time.perf_counter() - started))
+        for command in commands:
+            if isinstance(command, Keep):
+                robot.learned.append((self.time_s, command.observation))
+                if command.observation.author == name:
+                    self.observations.append(command.observation)
+            elif isinstance(command, Broadcast):
+                self._send(robot, command.data)
+            elif isinstance(command, GoTo):
+                robot.body.follow(self.time_s, command.route)
+                self._at(self.time_s + command.route.duration_s, self._arrive, robot, command.route)
+            elif isinstance(command, Finish):
+                self._finish(robot, command.reason)
+            else:
+                self.declared.append(command)
+
+    def _send(self, robot: SimulatedRobot, data: bytes) -> None:
+        robot.bytes_sent += len(data)
+        arrival_s, listeners = self._network.send(
+            self.time_s, robot.agent.robot.name, len(data), lambda name: self.robots[name].body.pose_at(self.time_s)
+        )
+        if listeners:
+            self._at(arrival_s, self._deliver, data, listeners)

@@ -1,0 +1,1 @@
+"""The ground: grid, coordinates, elevation, areas and paths."""
