@@ -43,6 +43,8 @@ class Run:
     seed: int | None = None
     scenario: dict[str, Any] | None = None  # its settings; None for a real search
     truth: Truth | None = None
+    frames: dict[int, bytes] = field(default_factory=dict)  # by a report's cell, a JPEG of what the camera saw
+    start_unix_s: float | None = None  # of a real search
 
     @property
     def reports(self) -> list[Report]:
@@ -56,6 +58,12 @@ class Run:
     def belief(self) -> Belief:
         """From every observation that anyone made."""
         return Belief(self.mission, self.observations)
+
+    def learning(self, robot: str) -> tuple[list[float], list[int]]:
+        """When a robot learned each observation that it held, and that one's place in `observations`."""
+        places = {(o.author, o.boot, o.sequence): place for place, o in enumerate(self.observations)}
+        learned = self.robots[robot].learned
+        return [time_s for time_s, _ in learned], [places[o.author, o.boot, o.sequence] for _, o in learned]
 
     def is_false(self, report: Report) -> bool:
         """Whether no target lies within one cell of a report. Never, if the truth is unknown."""

@@ -1,0 +1,115 @@
+"""The run folder: all that is needed to redraw or repeat a run, without the files that it was made from."""
+
+import gzip
+import itertools
+import tomllib
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pydantic
+import tomli_w
+from shapely.errors import ShapelyError
+
+from manyseek.errors import InputError
+from manyseek.runs.event_record import decode_events, encode_events
+from manyseek.runs.mission_record import MissionRecord, layers_of
+from manyseek.runs.run import Run, Truth
+from manyseek.sensing.observations import Seconds
+from manyseek.settings import NonNegative, Settings
+
+RUN_VERSION = 1
+SETTINGS_FILE, LAYERS_FILE, EVENTS_FILE = "run.toml", "layers.npz", "events.msgpack.gz"
+
+
+class _RunSettings(Settings):
+    version: int
+    policy: str
+    seed: pydantic.NonNegativeInt | None = None
+    start_unix_s: Seconds | None = None
+    duration_s: NonNegative
+    mission: MissionRecord
+    scenario: dict | None = None
+    truth: Truth | None = None
+
+
+def claim_folder(path: Path | str) -> Path:
+    """Make the folder that output is to go to. One that holds anything is refused, so nothing is overwritten."""
+    path = Path(path)
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} exists already and is not an empty folder. Name another one, or remove it.")
+    path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def claim_numbered_folder(stem: Path | str) -> Path:
+    """Make the first of STEM-1, STEM-2 ... that does not exist: for output that the user gave no name."""
+    for number in itertools.count(1):
+        path = Path(f"{stem}-{number}")
+        try:
+            path.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        break
+    return path
+
+
+def is_run_folder(path: Path) -> bool:
+    return (path / SETTINGS_FILE).is_file()
+
+
+def save_run(run: Run, folder: Path | str) -> None:
+    """Store a run in `folder`, which must not hold one already."""
+    folder = Path(folder)
+    if any((folder / name).exists() for name in (SETTINGS_FILE, LAYERS_FILE, EVENTS_FILE)):
+        raise InputError(f"{folder} holds a run already. Name another folder.")
+    settings = _RunSettings(
+        version=RUN_VERSION,
+        policy=run.policy,
+        seed=run.seed,
+        start_unix_s=run.start_unix_s,
+        duration_s=run.duration_s,
+        mission=MissionRecord.of(run.mission),
+        scenario=run.scenario and {key: value for key, value in run.scenario.items() if value is not None},
+        truth=run.truth,
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / LAYERS_FILE).open("xb") as file:
+        np.savez_compressed(file, allow_pickle=False, **layers_of(run.mission))
+    (folder / EVENTS_FILE).write_bytes(gzip.compress(encode_events(run), compresslevel=1, mtime=0))
+    # Last, so that a folder whose saving was cut short does not pass for a run.
+    (folder / SETTINGS_FILE).write_text(tomli_w.dumps(settings.model_dump(exclude_none=True)), encoding="utf-8")
+
+
+def load_run(folder: Path | str) -> Run:
+    folder = Path(folder)
+    if not is_run_folder(folder):
+        raise InputError(f"{folder} is not a run folder: it holds no {SETTINGS_FILE}.")
+    with _reading(folder / SETTINGS_FILE) as path:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if tables.get("version") != RUN_VERSION:
+            raise InputError(f"its version is {tables.get('version')}, and this manyseek reads version {RUN_VERSION}")
+        settings = _RunSettings.model_validate(tables)
+    with _reading(folder / LAYERS_FILE) as path, np.load(path, allow_pickle=False) as layers:
+        mission = settings.mission.restore(layers)
+    with _reading(folder / EVENTS_FILE) as path:
+        robots, observations, declared, frames = decode_events(gzip.decompress(path.read_bytes()))
+        if strangers := robots.keys() - mission.motions.keys():
+            raise InputError(f"{min(strangers)!r} is not in the team of {SETTINGS_FILE}")
+    facts = settings.seed, settings.scenario, settings.truth, frames, settings.start_unix_s
+    return Run(mission, settings.policy, settings.duration_s, robots, observations, declared, *facts)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[Path]:
+    try:
+        yield path
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"Cannot read {path}: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from error
+    except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile, zlib.error, ShapelyError) as error:
+        cause = getattr(error, "strerror", None) or str(error).rstrip(".")
+        raise InputError(f"Cannot read {path}: {cause}.") from error

@@ -1,0 +1,61 @@
+"""A mission as a run folder stores it: its resolved settings, and its layers as arrays."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Annotated, Any
+
+import numpy as np
+import shapely
+from pydantic import Field
+
+from manyseek.errors import InputError
+from manyseek.mission.mission import Mission, Radio, Search
+from manyseek.mission.team import Robot
+from manyseek.sensing.sensors import Sensor
+from manyseek.settings import Settings
+from manyseek.terrain.grid import Grid
+from manyseek.terrain.paths import Point
+from manyseek.terrain.terrain import Terrain
+
+_TERRAIN_LAYERS = [field.name for field in fields(Terrain) if field.name != "grid"]
+
+
+class MissionRecord(Settings):
+    """Every default is spelt out, so that a later change of defaults leaves old runs as they were."""
+
+    name: str
+    home: Point
+    grid: Grid
+    search: Search
+    radio: Radio
+    team: list[Annotated[Robot, Field(discriminator="kind")]]
+    sensors: dict[str, Annotated[Sensor, Field(discriminator="kind")]]
+
+    @classmethod
+    def of(cls, mission: Mission) -> "MissionRecord":
+        return cls(**{name: getattr(mission, name) for name in cls.model_fields})
+
+    def restore(self, layers: Mapping[str, Any]) -> Mission:
+        unpacked = {name: self._unpack(name, layers[name]) for name in layers}
+        terrain = Terrain(self.grid, **{name: unpacked[name] for name in _TERRAIN_LAYERS})
+        settings = {name: value for name, value in self if name != "grid"}
+        return Mission(terrain, prior=unpacked.get("prior"), **settings)
+
+    def _unpack(self, name: str, array: Any) -> Any:
+        if array.ndim == 1:
+            return shapely.from_wkb(array.tobytes())
+        if array.shape != self.grid.shape:
+            raise InputError(f"the layer {name} has the shape {array.shape}, and the grid {self.grid.shape}")
+        return array
+
+
+def layers_of(mission: Mission) -> dict[str, Any]:
+    """Rasters shaped like the grid, and outlines as the bytes of their WKB."""
+    layers = {name: getattr(mission.terrain, name) for name in _TERRAIN_LAYERS} | {"prior": mission.prior}
+    return {
+        name: np.frombuffer(layer.wkb, np.uint8)
+        if isinstance(layer, shapely.Geometry)
+        else np.broadcast_to(layer, mission.grid.shape)
+        for name, layer in layers.items()
+        if layer is not None
+    }
