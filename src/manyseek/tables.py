@@ -1,0 +1,168 @@
+"""Text files and CSV tables as people and spreadsheets save them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from manyseek.errors import InputError
+
+MAX_TABLE_MB = 100
+_SEPARATORS = ",;\t|"
+_HEADER_SEARCH_LINES = 50
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # thousands, or three decimals
+
+
+def read_text(path: Path, max_mb: float) -> str:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file.")
+    if path.stat().st_size > max_mb * 1e6:
+        raise InputError(f"{path}: the file is larger than the limit of {max_mb:g} MB.")
+    text = from_bytes(path.read_bytes(), threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if text is None or "\0" in str(text):
+        raise InputError(f"{path}: this is not a text file. Save it as plain text or CSV, in UTF-8.")
+    return str(text)
+
+
+@dataclass(frozen=True)
+class _Source:
+    path: Path
+    headers: Mapping[str, str]  # as written in the file, by our name for the column
+    decimal_mark: str  # empty if the file does not show which it uses
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One line of a table. `column in row` says whether it has a value there."""
+
+    source: _Source
+    line: int
+    cells: Mapping[str, str]
+
+    def __contains__(self, column: str) -> bool:
+        return bool(self.cells.get(column))
+
+    def header(self, column: str) -> str:
+        """The column's name as the file writes it, which may give a unit. Empty if there is no such column."""
+        return self.source.headers.get(column, "")
+
+    def text(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def number(self, column: str) -> float:
+        """A finite number, with a decimal point or comma. A percentage such as `40%` gives 0.4."""
+        written = self.text(column)
+        text = re.sub(r"[\s'’]", "", written).replace("−", "-")
+        text, scale = (text[:-1], 100) if text.endswith("%") else (text, 1)
+        mark = self.source.decimal_mark
+        if _GROUPED.fullmatch(text) and not mark and "," in text:
+            raise self.error(f"the comma in {written!r} may mark thousands or decimals. Write it without a comma.")
+        if not (_GROUPED.fullmatch(text) and mark):
+            mark = "," if text.rfind(",") > text.rfind(".") and text.count(",") == 1 else "."
+        text = re.sub(r"[.,](?=\d{3}(?!\d))", lambda found: found[0] * (found[0] == mark), text).replace(mark, ".")
+        try:
+            if math.isfinite(value := float(text)):
+                return value / scale
+        except ValueError:
+            pass
+        raise self.error(
+            f"{self.header(column) or column} must be a number, but is {repr(written) if text else 'empty'}."
+        )
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{self.source.path}, line {self.line}: {cause}")
+
+
+def read_table(path: Path | str, columns: Mapping[str, Sequence[str]], required: Collection[str] = ()) -> list[Row]:
+    """The rows of a CSV file, whatever its separator, and without titles, comments or empty rows.
+
+    `columns` maps our name for each column to the other headers that it may have, best first. Headers match whatever
+    their case and punctuation, with or without a unit in brackets. Other columns are ignored.
+    """
+    path = Path(path)
+    lines = io.StringIO(read_text(path, MAX_TABLE_MB), newline=None).readlines()
+    try:
+        start, separator, header, places = _find_header(path, lines[:_HEADER_SEARCH_LINES], columns, required)
+        records = list(_records(path, lines, start, separator, header))
+    except csv.Error as error:
+        raise InputError(
+            f"{path}: this cannot be read as CSV ({error}). Look for a quote that is not closed."
+        ) from None
+    values = [{name: cells[place] for name, place in places.items() if place < len(cells)} for _, cells in records]
+    mark = _decimal_mark([value for cells in values for value in cells.values()])
+    source = _Source(path, {name: header[place] for name, place in places.items()}, mark)
+    return [Row(source, line, cells) for (line, _), cells in zip(records, values, strict=True)]
+
+
+def _find_header(
+    path: Path, lines: list[str], columns: Mapping[str, Sequence[str]], required: Collection[str]
+) -> tuple[int, str, list[str], dict[str, int]]:
+    """The line and separator that show the most of our columns, with that header and each column's place in it."""
+    splits = [
+        (index, separator, _split(line.lstrip("#"), separator))
+        for index, line in enumerate(lines)
+        for separator in _SEPARATORS
+    ]
+    if not any(any(cells) for _, _, cells in splits):
+        raise InputError(f"{path}: the file is empty.")
+    start, separator, header = max(splits, key=lambda split: (len(_places(split[2], columns)), len(split[2])))
+    places = _places(header, columns)
+    if missing := [name for name in (required if places else required or columns) if name not in places]:
+        wanted = " or ".join(map(repr, [missing[0], *columns[missing[0]]]))
+        raise InputError(f"{path}: no column is named {wanted}. Line {start + 1} has: {', '.join(header)[:200]}")
+    for name, place in places.items():
+        if [_plain(cell) for cell in header].count(_plain(header[place])) > 1:
+            raise InputError(f"{path}: two columns are named {header[place]!r}. Keep the one that holds the {name}.")
+    return start, separator, header, places
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def _plain(header: str) -> str:
+    return re.sub(r"[\W_]", "", header.casefold())
+
+
+def _places(header: list[str], columns: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    spellings: dict[str, int] = {}
+    for cells in header, [re.sub(r"[(\[].*", "", cell[:200]) for cell in header]:
+        for place, cell in enumerate(cells):
+            spellings.setdefault(_plain(cell), place)
+    found = {
+        name: [spellings[key] for key in map(_plain, [name, *others]) if key in spellings]
+        for name, others in columns.items()
+    }
+    return {name: places[0] for name, places in found.items() if places}
+
+
+def _records(
+    path: Path, lines: list[str], start: int, separator: str, header: list[str]
+) -> Iterator[tuple[int, list[str]]]:
+    body = (line.rstrip(" \n") + "\n" for line in lines[start + 1 :])
+    reader = csv.reader(body, delimiter=separator, skipinitialspace=True)
+    for record in reader:
+        cells, line = [cell.strip() for cell in record], start + 1 + reader.line_num
+        is_comment = cells and cells[0].startswith("#") and not any(cells[1:])
+        if not any(cells) or is_comment or cells == header:
+            continue
+        if any(cells[len(header) :]):
+            raise InputError(
+                f"{path}, line {line}: there are {len(cells)} values for {len(header)} columns. "
+                f"Put quotes round a value that holds {separator!r}."
+            )
+        if any(cell.count("\n") and separator in cell and len(cells) < len(header) for cell in record):
+            raise csv.Error(f"a value runs on to line {line}")
+        yield line, cells
+
+
+def _decimal_mark(values: list[str]) -> str:
+    """The mark used by numbers that can be read only one way, which settles those such as 1,234."""
+    clear = (re.fullmatch(r"[-+]?[\d., ]*([.,])\d+ ?%?", value) for value in values if not _GROUPED.fullmatch(value))
+    marks = {found[1] for found in clear if found and found[0].count(found[1]) == 1}
+    return marks.pop() if len(marks) == 1 else ""
