@@ -4,10 +4,11 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
+from shapely.geometry.base import BaseGeometry
 
 from manyseek.errors import InputError, unknown_name
 from manyseek.mission.motion import Motion, motions_for
@@ -35,6 +36,7 @@ class Search(Settings):
     hidden_in_open: Annotated[float, Field(ge=0, lt=1)] = 0.05  # share of directions that hide a target ...
     hidden_in_canopy: Annotated[float, Field(ge=0, lt=1)] = 0.5  # ... and the same under trees
     prior_floor: Share = 0.05  # share of the prior spread evenly, so that a wrong prior only delays a find
+    outside_share: Annotated[float, Field(ge=0, lt=1)] = 0.0  # chance that a target is not in the area at all
     report_at: Annotated[float, Field(gt=0.5, lt=1)] = 0.95
     finish_at: Annotated[float, Field(gt=0, le=1)] = 0.98  # chance of detection over the whole area
     patience_min: Limit = 10.0  # a robot also finishes after this long without progress
@@ -49,6 +51,13 @@ class Radio(Settings):
     repair_kbps: NonNegative = 64.0  # what it may spend on filling its peers' gaps; 0 turns repair off
 
 
+class Segment(NamedTuple):
+    """A named part of the area, as the search manager divides it."""
+
+    name: str
+    outline: BaseGeometry  # in local metres
+
+
 @dataclass(frozen=True, eq=False)
 class Mission:
     """Read one from a file with `load_mission`, or build one from arrays."""
@@ -61,6 +70,7 @@ class Mission:
     search: Search = field(default_factory=Search)
     radio: Radio = field(default_factory=Radio)
     name: str = "Search"
+    segments: Sequence[Segment] = ()
 
     def __post_init__(self) -> None:
         names = [robot.name for robot in self.team]
@@ -105,7 +115,8 @@ class Mission:
     def expected_targets(self) -> Floats:
         """The number of targets that the team expects in each cell before any look."""
         area, floor = self.terrain.area.ravel(), self.search.prior_floor
-        return self.search.expected_targets * ((1 - floor) * self.target_share + floor * area / area.sum())
+        inside = self.search.expected_targets * (1 - self.search.outside_share)
+        return inside * ((1 - floor) * self.target_share + floor * area / area.sum())
 
     @cached_property
     def hidden_share(self) -> Floats:

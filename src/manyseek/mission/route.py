@@ -1,6 +1,7 @@
 """Where a policy wants a robot to go, and the timed route that takes it there."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -45,3 +46,31 @@ class Route:
             point = point + share * (self.points[index + 1] - point)
         x_m, y_m, altitude_m = point.tolist()
         return Pose(x_m, y_m, altitude_m, float(self.yaws_deg[index]))
+
+    def thinned(self, tolerance_m: float, climb_mps: float = np.inf) -> "Route":
+        """The same path with fewer points: never below this route, and at most `tolerance_m` above it."""
+        steps = np.diff(self.points[:, :2], axis=0)
+        along_m = np.append(0.0, np.hypot(*steps.T).cumsum())
+        turns = np.abs(np.diff(np.arctan2(*steps.T))) > 1e-6
+        hovers = np.diff(along_m) == 0
+        corners = np.flatnonzero(np.r_[True, turns | hovers[1:] | hovers[:-1], True][: len(along_m)])
+        lifts_m = dict.fromkeys(corners.tolist(), 0.0)
+        spans = list(pairwise(lifts_m))
+        while spans:
+            first, last = spans.pop()
+            if last - first < 2:
+                continue
+            ends = [first, last]
+            sag_m = self.points[first:last, 2] - np.interp(along_m[first:last], along_m[ends], self.points[ends, 2])
+            worst = int(np.abs(sag_m).argmax())
+            if abs(sag_m[worst]) > tolerance_m / 2 + 1e-9:
+                lifts_m[first + worst] = 0.0
+                spans += [(first, first + worst), (first + worst, last)]
+            else:
+                for end in ends:
+                    lifts_m[end] = max(lifts_m[end], sag_m.max())
+        kept = sorted(lifts_m)
+        points = self.points[kept]
+        points[:, 2] += [lifts_m[index] for index in kept]
+        times_s = np.maximum(np.diff(self.times_s[kept]), np.abs(np.diff(points[:, 2])) / climb_mps).cumsum()
+        return Route(points, np.append(0.0, times_s), self.yaws_deg[kept], self.waypoint)

@@ -40,6 +40,14 @@ class Pattern(Policy):
     def path(self, lap: int) -> list[Point]:
         """The corners of this robot's path, the `lap`-th time round."""
 
+    def share_index(self, lap: int) -> int:
+        """Whose share to search. It moves on with each lap, so that a lost robot's share is searched too."""
+        return (list(self.mission.team).index(self.robot) + lap) % len(self.mission.team)
+
+    def lap_shift_m(self, lap: int) -> float:
+        """Later laps run beside the earlier ones, to see each cell from another side."""
+        return self.swath_m(self.robot) * ((lap * 0.38 + 0.5) % 1 - 0.5)
+
     def swath_m(self, robot: Robot) -> float:
         """The width that a robot sees in one pass, in whole cells."""
         sensor, cell_m = self.mission.sensors[robot.sensor], self.mission.grid.cell_m

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from manyseek.policies.pattern import Pattern
+from manyseek.terrain.grid import Floats
 from manyseek.terrain.paths import Point
 
 
@@ -29,12 +30,12 @@ class Sweep(Pattern):
             corners += [(across_m, near_m), (across_m, along_m)]
         return corners if runs_north else [(y_m, x_m) for x_m, y_m in corners]
 
-    def _lanes(self, prior: np.ndarray, lap: int) -> list[tuple[float, tuple[float, float]]]:
+    def _lanes(self, prior: Floats, lap: int) -> list[tuple[float, tuple[float, float]]]:
         """Each lane's place across the columns of `prior`, and its two ends along them."""
         cell_m, swath_m = self.mission.grid.cell_m, self.swath_m(self.robot)
         rates = np.cumsum([0.0, *self.sweep_rates()])
         covered = np.append(0, (prior > 0).sum(axis=0).cumsum())
-        index = list(self.mission.team).index(self.robot)
+        index = self.share_index(lap)
         shares = covered[-1] * rates[index : index + 2] / rates[-1]
         first = int(covered.searchsorted(shares[0], side="right")) - 1
         end = max(int(covered.searchsorted(shares[1])), first + 1)
@@ -44,12 +45,10 @@ class Sweep(Pattern):
         bands = [(start, prior[:, start : start + width]) for start in starts]
         if bands[-1][1].sum() > bands[0][1].sum():
             bands.reverse()
-        # Later laps shift the lanes, to see each cell from another side.
-        shift_m = swath_m * ((lap * 0.38 + 0.5) % 1 - 0.5)
         inset_m = swath_m / 2 - cell_m if self.motion.holds_north else 0.0
         lanes = []
         for start, band in bands:
             if len(rows := band.any(axis=1).nonzero()[0]):
                 ends_m = rows[0] * cell_m + inset_m, (rows[-1] + 1) * cell_m - inset_m
-                lanes.append((start * cell_m + swath_m / 2 + shift_m, ends_m))
+                lanes.append((start * cell_m + swath_m / 2 + self.lap_shift_m(lap), ends_m))
         return lanes

@@ -4,7 +4,7 @@ import heapq
 import itertools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -63,7 +63,10 @@ class Simulation:
         policy: str | PolicyMaker | None = None,
         seed: int = 0,
         world: WorldMaker = World,
+        held: Sequence[Observation] = (),
     ) -> None:
+        """Every robot starts with the observations in `held`."""
+        boot = 1 + max((observation.boot for observation in held), default=-1)
         self.mission, self.scenario, self.seed = mission, scenario, seed
         policy = policy or mission.search.policy
         self.policy_name = policy if isinstance(policy, str) else getattr(policy, "__name__", "custom")
@@ -86,7 +89,7 @@ class Simulation:
             for name in partition.robots:
                 mission.robot(name)
         for index, spec in enumerate(mission.team):
-            agent = Agent(mission, spec.name, policy_rngs.spawn(1)[0], make_policy)
+            agent = Agent(mission, spec.name, policy_rngs.spawn(1)[0], make_policy, boot, held)
             body = Body(agent.motion.launch_pose(mission.home))
             robot = self.robots[spec.name] = SimulatedRobot(agent, body, sensor_rngs.spawn(1)[0], spec.batteries)
             # Robots are out of step, so their looks finish in turn.

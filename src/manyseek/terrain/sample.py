@@ -20,3 +20,9 @@ def sample_elevation(size_m: float, cell_m: float, offset_m: tuple[float, float]
     lat, lon = grid.to_lat_lon(*grid.center_of(np.arange(grid.size)))
     pixels = (north - lat) / model["dy"] - 0.5, (lon - west) / model["dx"] - 0.5
     return grid, ndimage.map_coordinates(model["elevation"].astype(float), pixels, order=1).reshape(grid.shape)
+
+
+def sample_forest(grid: Grid, share: float, rng: np.random.Generator) -> Floats:
+    """Made-up patches of full canopy, a few hundred metres across, over `share` of the grid."""
+    density = ndimage.gaussian_filter(rng.standard_normal(grid.shape), 100 / grid.cell_m)
+    return (density > np.quantile(density, 1 - share)).astype(np.float32)

@@ -1,0 +1,82 @@
+"""The `field` suite: robots pay for travel and see on the way."""
+
+import math
+from functools import cache
+
+import numpy as np
+from scipy import ndimage
+
+from manyseek.errors import unknown_name
+from manyseek.mission.mission import Mission, Search
+from manyseek.mission.team import Drone, Robot, Rover
+from manyseek.sensing.sensors import Camera
+from manyseek.sim.scenario import Failure, Links, Scenario
+from manyseek.terrain.grid import Floats, Grid
+from manyseek.terrain.sample import sample_elevation, sample_forest
+from manyseek.terrain.terrain import Terrain
+
+SCENARIOS = ("open", "lost", "hills", "radio", "wrong")
+
+_TARGETS = 5
+_LOOKALIKES = 20
+_CELL_M = 20.0
+_SENSORS = {"down": Camera(), "forward": Camera(pitch_deg=0, horizontal_fov_deg=90, vertical_fov_deg=90, range_m=100)}
+_TRUTHS = {
+    "hills": Scenario(targets=_TARGETS, lookalikes=_LOOKALIKES),
+    "radio": Scenario(
+        targets=_TARGETS, links=Links(loss=0.5, range_m=600), failures=(Failure(robot="drone-1", at_min=2),)
+    ),
+    "wrong": Scenario(targets=_TARGETS, noise_scale=1.5, stray_share=0.2),
+}
+
+
+def world(scenario: str, seed: int) -> tuple[Mission, Scenario]:
+    """One trial's mission and truth. The prior and the forest are drawn anew for each seed."""
+    if scenario not in SCENARIOS:
+        raise unknown_name("scenario", scenario, SCENARIOS)
+    rng = np.random.default_rng([seed, 1])  # apart from the streams that the simulator spawns from the seed
+    hills = scenario == "hills"
+    if hills:
+        grid, elevation_m = _hills()
+        terrain = Terrain.from_elevation(grid, elevation_m, canopy=sample_forest(grid, 0.4, rng))
+    else:
+        terrain = Terrain.from_elevation(grid := Grid(100, 100, _CELL_M))
+    team: list[Robot] = [*drones(2 if hills else 4)]
+    team += [Rover(name=f"rover-{number}") for number in (1, 2) if hills]
+    search = Search(
+        expected_targets=_TARGETS,
+        lookalikes_per_target=_LOOKALIKES / _TARGETS if hills else 0,
+        hidden_in_open=0,
+        finish_at=1,
+        patience_min=math.inf,
+        time_limit_min=90,
+        separation_m=0,
+    )
+    prior = None if scenario == "open" else lost_person_prior(grid, rng)
+    mission = Mission(terrain, team, (grid.width_m / 2, 0.0), prior, _SENSORS, search, name=f"field {scenario}")
+    return mission, _TRUTHS.get(scenario, Scenario(targets=_TARGETS))
+
+
+def drones(count: int) -> list[Drone]:
+    return [
+        Drone(name=f"drone-{number + 1}", start_height_agl_m=80, clearance_m=20, endurance_min=math.inf)
+        for number in range(count)
+    ]
+
+
+def lost_person_prior(grid: Grid, rng: np.random.Generator) -> Floats:
+    """Log-normal in distance from the centre, with a median of 450 m, and patchy on a scale of 60 m."""
+    x_m, y_m = grid.center_of(np.arange(grid.size).reshape(grid.shape))
+    distance_m = np.hypot(x_m - grid.width_m / 2, y_m - grid.height_m / 2) + 10
+    patches = ndimage.gaussian_filter(rng.standard_normal(grid.shape), 60 / grid.cell_m)
+    return np.exp(-(np.log(distance_m / 450) ** 2) / (2 * 0.8**2) + patches / patches.std()) / distance_m**2
+
+
+@cache
+def _hills() -> tuple[Grid, Floats]:
+    return sample_elevation(3000, _CELL_M)
+
+
+def policies(scenario: str) -> dict[str, str]:
+    """Each policy's name, and the settings at which it does best in this scenario."""
+    return {name: name for name in ("seek", "sweep", "spiral", "greedy", "nats", "guts")}

@@ -1,0 +1,54 @@
+"""`greedy`: go to the nearest of the likeliest cells."""
+
+import numpy as np
+
+from manyseek.mission.mission import Mission
+from manyseek.mission.route import Waypoint
+from manyseek.mission.team import Drone, Hopper, Robot
+from manyseek.policies.confirming import LeadChecker, viewpoint
+from manyseek.policies.policy import Policy, Situation
+from manyseek.sensing.sight import SECTORS, sector_of
+
+
+class Greedy(Policy):
+    """The likeliest cells are those within `tolerance` of the top. It leaves teammates' goals to them."""
+
+    replans_on_leads = True
+
+    def __init__(
+        self,
+        mission: Mission,
+        robot: Robot,
+        rng: np.random.Generator,
+        height_agl_m: float = 80.0,
+        confirm_at: float = 0.2,
+        tolerance: float = 0.5,
+    ) -> None:
+        super().__init__(mission, robot, rng)
+        self._height_agl_m = self.motion.nearest_level(height_agl_m)
+        self._tolerance = tolerance
+        self._checker = LeadChecker(mission, robot, confirm_at)
+        self._open = ~self.motion.router.blocked.ravel()
+
+    def choose(self, situation: Situation) -> Waypoint:
+        if check := self._checker.next_look(situation):
+            return check
+        grid, pose = self.mission.grid, situation.pose
+        worth = situation.belief.unreported() * self._open
+        worth[list(situation.belief.leads)] = 0
+        for teammate in situation.teammates.values():
+            for goal in teammate.intent[:1]:
+                reach_m = goal.height_agl_m if isinstance(teammate.robot, Drone) else 0.0
+                worth[grid.cells_within(goal.x_m, goal.y_m, reach_m)] *= 0.01
+        # Cells that a faint score has lifted are few, and would otherwise send it to and fro across the map.
+        top = np.quantile(worth[self.mission.terrain.area.ravel()], 0.99)
+        cells = np.flatnonzero((worth >= (1 - self._tolerance) * top) & self._open)
+        x_m, y_m = grid.center_of(cells)
+        jitter = self.rng.uniform(1, 1.05, len(cells))  # breaks ties, so that robots that hear nothing part ways
+        nearest = int((np.hypot(x_m - pose.x_m, y_m - pose.y_m) * jitter).argmin())
+        if self.motion.holds_north:
+            return Waypoint(x_m[nearest], y_m[nearest], self._height_agl_m)
+        sector = sector_of(pose.x_m - x_m[nearest], pose.y_m - y_m[nearest])
+        if isinstance(self.robot, Hopper):  # side-on, where its sensor faces the cell squarely
+            sector = 2 * int(self.rng.integers(SECTORS // 2))
+        return viewpoint(self.mission, self.robot, int(cells[nearest]), sector, self._height_agl_m)

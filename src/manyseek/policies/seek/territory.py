@@ -1,0 +1,73 @@
+"""The coarse map: whose ground is whose when the radio is silent, and where to move when nearby ground is spent."""
+
+import math
+
+import numpy as np
+from scipy import ndimage
+
+from manyseek.belief.belief import Belief
+from manyseek.policies.policy import Situation
+from manyseek.policies.seek.foresight import T, Vehicle
+from manyseek.terrain.grid import Floats
+from manyseek.terrain.paths import Point
+
+_SILENT_S = T("SILENT", 60.0)  # a teammate unheard for this long is taken to be searching its own territory
+_SILENT_WEIGHT = T("SW", 0.35)  # what that territory is still worth, since the teammate may be dead
+_HEARD_WEIGHT = T("HW", 1.0)
+_STAY_S = 600.0  # how long a robot is taken to stay where it moves to
+_EFFICIENCY = 0.7  # the share of a swath's targets that one pass finds
+
+
+class Territories:
+    """Wedges about the prior's centre, with prior mass in proportion to pace. Every robot derives the same."""
+
+    def __init__(self, belief: Belief, name: str, vehicles: dict[str, Vehicle]) -> None:
+        mission, self._name, self._vehicle = belief.mission, name, vehicles[name]
+        self._block_m = belief.block_m
+        prior = _block_sums(mission.expected_targets.reshape(mission.grid.shape), belief.evidence.block_cells)
+        self._y_m, self._x_m = (np.indices(prior.shape) + 0.5) * self._block_m
+        self._open = _block_sums(~self._vehicle.blocked, belief.evidence.block_cells) > 0
+
+        center = np.average(self._x_m, weights=prior), np.average(self._y_m, weights=prior)
+        to_home = math.atan2(mission.home[0] - center[0], mission.home[1] - center[1])
+        bearings = (np.arctan2(self._x_m - center[0], self._y_m - center[1]) - to_home) % (2 * np.pi)
+        order = bearings.argsort(axis=None, kind="stable")
+        paces = np.cumsum([vehicle.width_m * vehicle.speed_mps for vehicle in vehicles.values()])
+        shares = (prior.flat[order].cumsum() - prior.flat[order] / 2) / prior.sum()
+        self._owners = np.empty(prior.shape, int)
+        self._owners.flat[order] = np.minimum(np.searchsorted(paces / paces[-1], shares), len(paces) - 1)
+        self._names = list(vehicles)
+
+    def weights(self, situation: Situation) -> Floats:
+        """By block: 1, or less where a silent teammate has probably searched."""
+        by_owner = []
+        for name in self._names:
+            teammate = situation.teammates.get(name)
+            silence = min((situation.time_s - teammate.heard_s) / _SILENT_S, 1.0) if teammate else 1.0
+            is_rival = name != self._name and (teammate is None or teammate.active)
+            by_owner.append(_HEARD_WEIGHT - (_HEARD_WEIGHT - _SILENT_WEIGHT) * silence**2 if is_rival else 1.0)
+        return np.array(by_owner)[self._owners]
+
+    def best_move(self, situation: Situation, weights: Floats, horizon_s: float) -> tuple[Point, float]:
+        """The place with the most finds a second, counting the way there, and that rate."""
+        vehicle, pose = self._vehicle, situation.pose
+        patch_m = math.sqrt(horizon_s * vehicle.speed_mps * vehicle.width_m)  # what one plan can cover
+        mass = situation.belief.block_remaining * weights * self._open
+        density = ndimage.gaussian_filter(mass, patch_m / 3 / self._block_m, mode="constant") / self._block_m**2
+        crowd = np.ones(mass.shape)
+        for teammate in situation.teammates.values():
+            if teammate.intent and situation.time_s - teammate.heard_s < horizon_s:
+                goal = teammate.intent[-1]
+                crowd += np.exp(-((self._x_m - goal.x_m) ** 2 + (self._y_m - goal.y_m) ** 2) / (2 * patch_m**2))
+        travel_s = np.hypot(self._x_m - pose.x_m, self._y_m - pose.y_m) / vehicle.speed_mps
+        rates = _EFFICIENCY * vehicle.width_m * vehicle.speed_mps * density / crowd * _STAY_S / (_STAY_S + travel_s)
+        # Nearby ground has been weighed cell by cell already, unless something stands in the way.
+        rates *= np.where(travel_s > horizon_s / 2, 1.0, 0.2) * (mass > 0)
+        best = rates.argmax()
+        return (self._x_m.flat[best], self._y_m.flat[best]), float(rates.flat[best])
+
+
+def _block_sums(layer: np.ndarray, block_cells: int) -> Floats:
+    for axis in (0, 1):
+        layer = np.add.reduceat(layer, np.arange(0, layer.shape[axis], block_cells), axis=axis, dtype=float)
+    return layer
