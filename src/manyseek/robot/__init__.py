@@ -1,0 +1,1 @@
+"""The driver for real vehicles, on a real network."""

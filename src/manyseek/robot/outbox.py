@@ -1,0 +1,51 @@
+"""The rule that nothing is shared before it is on disk."""
+
+import secrets
+from collections.abc import Iterable
+
+from manyseek.agent.events import Broadcast, Command, Keep
+from manyseek.robot.link import Link
+from manyseek.runs.store import Note, Store
+from manyseek.sensing.observations import Observation
+
+
+def new_boot() -> int:
+    """Random and not counted, so that a robot that has lost its log does not reuse its observations' names."""
+    return secrets.randbits(32)
+
+
+class Outbox:
+    """Gathers what is to be stored and sent, so that the disk is written once for many commands."""
+
+    def __init__(self, store: Store, link: Link) -> None:
+        self.notes: list[Note] = []
+        self.bytes_sent = 0
+        self._store, self._link = store, link
+        self._observations: list[Observation] = []
+        self._messages: list[bytes] = []
+
+    def take(self, commands: Iterable[Command]) -> list[Command]:
+        """Gives back the commands that are neither `Keep` nor `Broadcast`."""
+        others: list[Command] = []
+        for command in commands:
+            if isinstance(command, Keep):
+                self._observations.append(command.observation)
+            elif isinstance(command, Broadcast):
+                self._messages.append(command.data)
+            else:
+                others.append(command)
+        return others
+
+    @property
+    def is_due(self) -> bool:
+        """Notes alone wait for the next message, which is never more than a status period away."""
+        return bool(self._messages or self._observations)
+
+    def flush(self, time_s: float) -> None:
+        """Store, then send. If the store fails, nothing is sent."""
+        if self._observations or self.notes:
+            self._store.add(self._observations, time_s, self.notes)
+        messages, self._observations, self.notes, self._messages = self._messages, [], [], []
+        for data in messages:
+            self._link.send(data)
+            self.bytes_sent += len(data)

@@ -1,0 +1,44 @@
+"""An operator's station: one more peer, with no vehicle."""
+
+import math
+
+from manyseek.agent.events import Command, Keep
+from manyseek.agent.peer import Peer
+from manyseek.mission.mission import Mission
+from manyseek.robot.clock import Clock
+from manyseek.robot.link import Link
+from manyseek.robot.outbox import Outbox, new_boot
+from manyseek.runs.store import Store
+from manyseek.sensing.observations import Content, Observation
+
+STATION = "station"
+
+
+class Station:
+    """Call `step` in a loop, from one thread at a time. It goes by the name of the store's owner."""
+
+    def __init__(self, mission: Mission, link: Link, store: Store, clock: Clock | None = None) -> None:
+        self.peer = Peer(mission, store.owner, new_boot(), store.observations())
+        self.clock = clock or Clock()
+        self._link = link
+        self._outbox = Outbox(store, link)
+        self._status_at_s = -math.inf
+
+    def step(self, wait_s: float = 0.0) -> list[Observation]:
+        """Hear, store and answer, waiting so long for a first message. Gives the observations that were new."""
+        commands: list[Command] = []
+        for data in self._link.drain(wait_s):
+            commands += self.peer.receive(self.clock.now_s(), data)
+        if (now_s := self.clock.now_s()) >= self._status_at_s:
+            self._status_at_s = now_s + self.peer.mission.radio.status_period_s
+            commands.append(self.peer.status(now_s))
+        return self._carry_out(commands)
+
+    def publish(self, content: Content) -> Observation:
+        """Store a verdict, a clue or an order, and send it on its way."""
+        return self._carry_out(self.peer.publish(self.clock.now_s(), content))[0]
+
+    def _carry_out(self, commands: list[Command]) -> list[Observation]:
+        self._outbox.take(commands)
+        self._outbox.flush(self.clock.now_s())
+        return [command.observation for command in commands if isinstance(command, Keep)]
