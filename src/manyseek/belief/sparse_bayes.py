@@ -1,0 +1,79 @@
+"""Sparse Bayesian learning from camera looks: the posterior of NATS and GUTS.
+
+Each reading bears on one cell, so the posterior is diagonal, and a look changes only its own cells.
+"""
+
+import numpy as np
+from numba import njit
+
+from manyseek.mission.mission import Mission
+from manyseek.sensing.detector import SCORE_STEPS
+from manyseek.sensing.observations import Look
+from manyseek.sensing.sensors import RegionSensor
+from manyseek.terrain.grid import Cells, Floats
+
+_FIRST_GAMMA = 1e8  # the prior variance that the authors' code starts from
+
+
+def readings(mission: Mission, look: Look) -> tuple[Cells, Floats, Floats]:
+    """A look as the published methods take it: cells of the area, their scores, and each score's 1/σ²."""
+    sensor = mission.sensors[look.sensor]
+    if isinstance(sensor, RegionSensor):
+        raise ValueError("a region sensor takes no looks")
+    cells, steps = look.unpack(mission.grid)
+    ranges_m = sensor.ranges_m(mission.terrain, look.pose, cells)
+    usable = mission.terrain.area.ravel()[cells] & (ranges_m >= 0)
+    return cells[usable], steps[usable] / SCORE_STEPS, sensor.detector.sigma_at(ranges_m[usable]) ** -2.0
+
+
+class SparseBayes:
+    """Each cell is N(0, γ), and γ, inverse gamma with `shape` a and `scale` b, is fitted by EM."""
+
+    def __init__(self, size: int, em_steps: int = 30, shape: float = 0.1, scale: float = 1.0) -> None:
+        self._settings = em_steps, float(shape), float(scale)
+        self.precision = np.zeros(size)  # Σ 1/σ² over the cell's readings
+        self.weighted_score = np.zeros(size)  # Σ y/σ²
+        self.mean = np.zeros(size)
+        self.variance = np.full(size, _fitted_variance(0.0, 0.0, *self._settings))
+
+    def add(self, cells: Cells, scores: Floats, precisions: Floats) -> None:
+        _add(self.precision, self.weighted_score, self.mean, self.variance, cells, scores, precisions, *self._settings)
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        return np.maximum(self.mean + np.sqrt(self.variance) * rng.standard_normal(len(self.mean)), 0.0)
+
+    def estimate(self) -> Cells:
+        """The paper's estimate. It names a target even in an empty world, so it serves benchmarks alone."""
+        return (self.mean > self.mean.max() / 2).nonzero()[0]
+
+
+@njit(cache=True)
+def _add(
+    precision: Floats,
+    weighted_score: Floats,
+    mean: Floats,
+    variance: Floats,
+    cells: Cells,
+    scores: Floats,
+    precisions: Floats,
+    em_steps: int,
+    shape: float,
+    scale: float,
+) -> None:
+    for index in range(len(cells)):
+        cell = cells[index]
+        precision[cell] += precisions[index]
+        weighted_score[cell] += precisions[index] * scores[index]
+        variance[cell] = _fitted_variance(precision[cell], weighted_score[cell], em_steps, shape, scale)
+        mean[cell] = variance[cell] * weighted_score[cell]
+
+
+@njit(cache=True, error_model="numpy")
+def _fitted_variance(precision: float, weighted_score: float, em_steps: int, shape: float, scale: float) -> float:
+    gamma = variance = _FIRST_GAMMA
+    for _ in range(em_steps):
+        variance, before = 1 / (precision + 1 / gamma), gamma
+        gamma = (variance + (variance * weighted_score) ** 2 + 2 * scale) / (1 + 2 * shape)
+        if gamma == before:
+            break
+    return variance

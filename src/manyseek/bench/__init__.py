@@ -1,0 +1,1 @@
+"""Comparing policies on the same worlds, with intervals."""

@@ -1,0 +1,19 @@
+"""A suite: named scenarios, and the policies that are compared on them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from manyseek.mission.mission import Mission
+from manyseek.sim.scenario import Scenario
+
+
+@dataclass(frozen=True)
+class Suite:
+    """`world` and `policies` go to worker processes, so they must pickle."""
+
+    name: str
+    scenarios: Sequence[str]
+    world: Callable[[str, int], tuple[Mission, Scenario]]  # from a scenario's name and a seed
+    policies: Callable[[str], Mapping[str, str]]  # a scenario's policies: {label: `name,setting=value`}
+    looks: int | None = None  # score full recovery at each of this many looks; None scores time to find
+    scores_belief: bool = True  # recovery by the product's belief, as well as by each policy's own estimate

@@ -1,0 +1,168 @@
+"""The looks that a robot with a camera may choose among."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numba import njit
+
+from manyseek.errors import InputError
+from manyseek.mission.mission import Mission
+from manyseek.mission.route import Waypoint
+from manyseek.mission.team import Drone, Hopper, Robot
+from manyseek.policies.policy import Situation
+from manyseek.sensing.pose import Pose
+from manyseek.sensing.sensors import Camera, RegionSensor
+from manyseek.sensing.sight import Lens, trace_footprint
+from manyseek.terrain.grid import Cells, Floats
+from manyseek.terrain.terrain import interpolate_along
+
+MOST_IN_TABLE = 25_000  # with more looks than this on the map, each decision gets a fresh draw of them
+_DRAWN = 1_000
+_MOST_TRACED_CELLS = 2_000_000  # in one table or draw; binds where cells are small beside the footprint
+
+
+@dataclass(frozen=True, eq=False)
+class Looks:
+    """Look `i` is taken from `places[i]`. Its entries in the flat arrays are `starts[i]:starts[i + 1]`."""
+
+    places: Floats  # (looks, 4): x_m, y_m, height_agl_m, yaw_deg
+    starts: Cells
+    cells: Cells  # those in the search area
+    ranges_m: Floats
+    precisions: Floats  # 1/σ²
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __deepcopy__(self, memo: object) -> "Looks":
+        return self
+
+    def footprint(self, index: int) -> Cells:
+        return self.cells[self.starts[index] : self.starts[index + 1]]
+
+    def totals(self, by_entry: Floats) -> Floats:
+        """Each look's sum over its entries, as in `looks.totals(probability[looks.cells])`."""
+        return np.add.reduceat(np.append(by_entry, 0.0), self.starts[:-1]) * (np.diff(self.starts) > 0)
+
+    def distances_m(self, pose: Pose) -> Floats:
+        return np.sqrt((self.places[:, 0] - pose.x_m) ** 2 + (self.places[:, 1] - pose.y_m) ** 2)
+
+    def waypoint(self, index: int | np.integer) -> Waypoint:
+        x_m, y_m, height_agl_m, yaw_deg = self.places[index].tolist()
+        return Waypoint(x_m, y_m, height_agl_m, yaw_deg, dwell=True)
+
+
+_tables: WeakKeyDictionary[Mission, dict[Hashable, Looks | None]] = WeakKeyDictionary()
+
+
+class Candidates:
+    """Places that the robot can reach, in four headings, and for a drone at its lowest, middle and highest level.
+
+    A hopper may stand on any cell. Places for robots that travel are about half a footprint apart.
+    """
+
+    def __init__(self, mission: Mission, robot: Robot) -> None:
+        sensor = mission.sensors[robot.sensor]
+        if isinstance(sensor, RegionSensor):
+            raise InputError(f"This policy needs a camera, and {robot.name!r} carries a region sensor.")
+        self._mission, self._robot, self._sensor = mission, robot, sensor
+        self._motion = motion = mission.motions[robot.name]
+        levels_m = motion.levels_m
+        self._heights_m = sorted({levels_m[0], levels_m[len(levels_m) // 2], levels_m[-1]})
+        self._yaws_deg = [0.0] if motion.holds_north else [0.0, 90.0, 180.0, 270.0]
+        tables = _tables.setdefault(mission, {})
+        kind = type(robot), robot.sensor, motion.router, levels_m
+        if kind not in tables:
+            tables[kind] = self._whole_table()
+        self.table = tables[kind]  # None on a map too large for one
+
+    def offer(self, situation: Situation, rng: np.random.Generator) -> Looks:
+        """Every look, by row, column and heading; or on a large map a draw of them."""
+        if self.table is not None:
+            return self.table
+        count = min(_DRAWN, 1 + _MOST_TRACED_CELLS // self._spacing_cells(self._heights_m[-1]) ** 2 // 8)
+        return self.trace(self.draw(situation, rng, count))
+
+    def draw(self, situation: Situation, rng: np.random.Generator, count: int) -> Floats:
+        """Places on the likeliest leads, anywhere on the map, and at every scale of distance from the robot."""
+        grid, pose, belief = self._mission.grid, situation.pose, situation.belief
+        leads = sorted(belief.leads, key=lambda cell: (-belief.probability[cell], cell))[: count // 8]
+        anywhere = np.append(np.array(leads, np.int64), rng.integers(grid.size, size=count // 2 - len(leads)))
+        bearings = rng.uniform(0, 2 * math.pi, count - len(anywhere))
+        radii_m = grid.cell_m * max(grid.shape) ** rng.random(len(bearings))
+        rows = ((pose.y_m + radii_m * np.cos(bearings)) // grid.cell_m).clip(0, grid.rows - 1)
+        columns = ((pose.x_m + radii_m * np.sin(bearings)) // grid.cell_m).clip(0, grid.columns - 1)
+        cells = np.append(anywhere, (rows * grid.columns + columns).astype(np.int64))
+        cells[self._motion.router.blocked.flat[cells]] = grid.cell_at(pose.x_m, pose.y_m)
+        heights_m, yaws_deg = rng.choice(self._heights_m, count), rng.choice(self._yaws_deg, count)
+        return np.column_stack([*grid.center_of(cells), heights_m, yaws_deg])
+
+    def trace(self, places: Floats) -> Looks:
+        """What would be seen from each of `places`: rows of x_m, y_m, height_agl_m and yaw_deg."""
+        terrain, sensor = self._mission.terrain, self._sensor
+        poses = np.array(places, float, order="C")
+        poses[:, 2] += interpolate_along(self._motion.surface_m, float(terrain.grid.cell_m), poses)
+        if isinstance(sensor, Camera):
+            poses[:, 3] = np.radians(poses[:, 3] + sensor.yaw_deg)
+            view = sensor.lens(terrain), math.radians(sensor.pitch_deg), terrain.lowest_m, sensor.most_cells(terrain)
+            starts, cells, ranges_m = _trace_all(terrain.elevation_m, poses, *view)
+        else:
+            aimed = [Pose(*pose) for pose in poses.tolist()]
+            seen = [sensor.footprint(terrain, pose) for pose in aimed]
+            starts, cells = np.cumsum([0, *map(len, seen)]), np.concatenate(seen)
+            ranges_m = np.concatenate([sensor.ranges_m(terrain, *look) for look in zip(aimed, seen, strict=True)])
+        inside = terrain.area.ravel()[cells]
+        if not inside.all():
+            starts, cells, ranges_m = np.append(0, inside.cumsum())[starts], cells[inside], ranges_m[inside]
+        return Looks(places, starts, cells, ranges_m, sensor.detector.sigma_at(ranges_m) ** -2.0)
+
+    def _whole_table(self) -> Looks | None:
+        grid, places, traced_cells = self._mission.grid, [], 0
+        for height_m in self._heights_m:
+            step = self._spacing_cells(height_m)
+            rows, columns = (np.arange((side - 1) % step // 2, side, step) for side in grid.shape)
+            cells = (rows[:, None] * grid.columns + columns).ravel()
+            cells = cells[~self._motion.router.blocked.flat[cells]]
+            count = len(cells) * len(self._yaws_deg)
+            traced_cells += count * 4 * step**2
+            if sum(map(len, places)) + count > MOST_IN_TABLE or traced_cells > _MOST_TRACED_CELLS:
+                return None
+            x_m, y_m = grid.center_of(cells.repeat(len(self._yaws_deg)))
+            places.append(np.column_stack([x_m, y_m, np.full(count, height_m), np.tile(self._yaws_deg, len(cells))]))
+        if not sum(map(len, places)):
+            return None
+        looks = self.trace(np.concatenate(places))
+        useful = np.diff(looks.starts) > 0
+        if not useful.any():
+            return None
+        starts = np.append(looks.starts[:-1][useful], looks.starts[-1])
+        return Looks(looks.places[useful], starts, looks.cells, looks.ranges_m, looks.precisions)
+
+    def _spacing_cells(self, height_m: float) -> int:
+        sensor = self._sensor
+        if isinstance(self._robot, Hopper) or not isinstance(sensor, Camera):
+            return 1
+        reach_m = sensor.range_m / 2
+        if isinstance(self._robot, Drone):
+            reach_m = min(reach_m, height_m / math.sin(math.radians(max(-sensor.pitch_deg, 1))))
+        half_fov = math.radians(min(sensor.horizontal_fov_deg, sensor.vertical_fov_deg, 90) / 2)
+        return max(int(reach_m * math.tan(half_fov) / self._mission.grid.cell_m + 0.51), 1)
+
+
+@njit(cache=True)
+def _trace_all(
+    elevation: Floats, poses: Floats, lens: Lens, pitch: float, lowest: float, room: int
+) -> tuple[Cells, Cells, Floats]:
+    starts = np.zeros(len(poses) + 1, np.int64)
+    cells, ranges = np.empty(room + 64 * len(poses), np.int64), np.empty(room + 64 * len(poses))
+    for index in range(len(poses)):
+        start = starts[index]
+        if start + room > len(cells):
+            cells, ranges = np.concatenate((cells, cells)), np.concatenate((ranges, ranges))
+        x, y, z, yaw = poses[index]
+        count = trace_footprint(elevation, lens, x, y, z, yaw, pitch, lowest, cells[start:], ranges[start:])
+        starts[index + 1] = start + count
+    return starts, cells[: starts[-1]], ranges[: starts[-1]]
