@@ -2,11 +2,12 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Annotated, Literal
+from itertools import pairwise
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag, model_validator
 from scipy.special import ndtr
 
 from manyseek.settings import NonNegative, Positive, Settings, Share
@@ -19,6 +20,7 @@ MAX_RANGE_M = RANGE_STEP_M * (RANGE_BINS - 1)
 NOISE_SCALES = (1.0, 1.15, 1.3, 1.5, 1.75, 2.0, 2.5, 3.0)  # how much noisier than believed a look may be
 EVIDENCE_UNIT = 256  # evidence is whole 256ths of a nat, because integer sums are the same in any order
 MAX_LOOK_EVIDENCE = 10.0  # nats: no model is good enough for one frame to be worth more
+_ALARM_GROWTH = 4  # false alarms grow with this power of the noise scale, so NOISE_SCALES span 1 to 81 times as many
 
 Steps = NDArray[np.uint8]
 
@@ -85,6 +87,86 @@ class GaussianDetector(Detector):
         chances[..., 0] += chances[..., 1:unreported].sum(axis=-1)
         chances[..., 1:unreported] = 0
         return chances
+
+
+class RangeBand(Settings):
+    """What a detector did around one range, with an entry for each of its score classes."""
+
+    range_m: Annotated[float, Field(ge=0, le=MAX_RANGE_M)]
+    found: tuple[Share, ...]  # chance that a target gets such a score in one look; the rest is missed
+    false_alarms_per_ha: tuple[Positive, ...]  # in one look; never zero, since no calibration can show that
+
+
+class EmpiricalDetector(Detector):
+    """Scores as they were counted, misses and false alarms included. `manyseek calibrate` fits one."""
+
+    kind: Literal["empirical"] = "empirical"
+    cell_m: Positive = 20.0  # the mission's, since a larger cell holds more false alarms
+    sigma: Annotated[float, Field(ge=0, le=10)]  # the nearest one-sided Gaussian, for the published methods
+    sigma_per_m: Annotated[float, Field(ge=0, le=1)]
+    reach_m: Positive  # nothing was measured farther away, so a look says nothing there
+    score_classes: Annotated[tuple[Share, ...], Field(min_length=1)]  # each one's lowest score, ascending
+    bands: Annotated[tuple[RangeBand, ...], Field(min_length=1, max_length=RANGE_BINS)]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> "EmpiricalDetector":
+        if any(low >= high for low, high in pairwise([0, *first_steps(self.score_classes)])):
+            raise ValueError("score_classes must rise from above 0, in steps of at least 0.004")
+        if any(near.range_m >= far.range_m for near, far in pairwise(self.bands)):
+            raise ValueError("the bands' range_m must rise")
+        for band in self.bands:
+            if not len(band.found) == len(band.false_alarms_per_ha) == len(self.score_classes):
+                raise ValueError(f"the band at {band.range_m:g} m needs one entry for each of the score_classes")
+            if sum(band.found) >= 1:
+                raise ValueError(f"found must sum to less than 1 in the band at {band.range_m:g} m")
+        return self
+
+    def sigma_at(self, ranges_m: Floats) -> Floats:
+        return np.maximum(self.sigma + self.sigma_per_m * ranges_m, 1e-3)
+
+    def found_at(self, ranges_m: Floats) -> Floats:
+        """By range and score class, the chance that a target gets such a score."""
+        return self._between_bands([band.found for band in self.bands], ranges_m) * (ranges_m <= self.reach_m)[:, None]
+
+    def false_alarms_per_ha_at(self, ranges_m: Floats) -> Floats:
+        return self._between_bands([band.false_alarms_per_ha for band in self.bands], ranges_m)
+
+    def score_chances(self, noise_scale: float) -> Floats:
+        """A cell scores the best of its target, if any, and of its false alarms, which fall at random."""
+        ranges_m = RANGE_STEP_M * np.arange(RANGE_BINS)
+        alarms = self.false_alarms_per_ha_at(ranges_m) * self.cell_m**2 / 1e4 * noise_scale**_ALARM_GROWTH
+        empty_at_most = np.exp(-_in_higher_classes(alarms))
+        at_most = np.array([empty_at_most, empty_at_most * (1 - _in_higher_classes(self.found_at(ranges_m)))])
+        by_class = np.diff(at_most, prepend=0.0)  # class 0 is "nothing reported"
+        classes = np.searchsorted(first_steps(self.score_classes), np.arange(SCORE_STEPS + 1), side="right")
+        # A score below every class weighs the same as 0, but is as good as never drawn.
+        weights = np.where(classes == 0, 1e-9, 1.0)
+        weights[0] = 1.0
+        return by_class[..., classes] * weights / np.bincount(classes, weights)[classes]
+
+    def _between_bands(self, rows: list[tuple[float, ...]], ranges_m: Floats) -> Floats:
+        knots_m = [band.range_m for band in self.bands]
+        return np.column_stack([np.interp(ranges_m, knots_m, column) for column in zip(*rows, strict=True)])
+
+
+def first_steps(score_classes: tuple[float, ...]) -> Cells:
+    """The lowest score step of each class."""
+    return (np.array(score_classes) * SCORE_STEPS + 0.5).astype(np.int64)
+
+
+def _in_higher_classes(amounts: Floats) -> Floats:
+    """For "nothing reported" and then each score class, the sum over the classes above it."""
+    return np.pad(amounts, ((0, 0), (0, 1)))[:, ::-1].cumsum(axis=1)[:, ::-1]
+
+
+def _kind_of(detector: Any) -> Any:
+    return detector.get("kind", "gaussian") if isinstance(detector, dict) else getattr(detector, "kind", "gaussian")
+
+
+AnyDetector = Annotated[
+    Annotated[GaussianDetector, Tag("gaussian")] | Annotated[EmpiricalDetector, Tag("empirical")],
+    Discriminator(_kind_of),
+]
 
 
 class ScoreSampler:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from manyseek.sensing.detector import MAX_RANGE_M, GaussianDetector
+from manyseek.sensing.detector import MAX_RANGE_M, AnyDetector, GaussianDetector
 from manyseek.sensing.pose import Pose
 from manyseek.sensing.sight import Lens, slant_ranges, trace_footprint
 from manyseek.settings import Positive, Settings
@@ -29,11 +29,18 @@ class Camera(Settings):
     vertical_fov_deg: FieldOfView = _SQUARE_FOV_DEG
     range_m: Annotated[float, Field(gt=0, le=MAX_RANGE_M)] = 250.0
     period_s: Period = 4.0
-    detector: GaussianDetector = GaussianDetector()
+    detector: AnyDetector = GaussianDetector()
+    target_labels: Annotated[tuple[str, ...], Field(min_length=1)] = ("person",)  # what an object detector calls them
+    width_px: Annotated[int, Field(ge=64, le=8192)] = 1280  # frames are rendered at, or shrunk to, this width
 
     @property
     def looks_down(self) -> bool:
         return self.pitch_deg == -90
+
+    @property
+    def half_extents(self) -> tuple[float, float]:
+        """Half the frame's width and height, one metre in front of the lens."""
+        return math.tan(math.radians(self.horizontal_fov_deg / 2)), math.tan(math.radians(self.vertical_fov_deg / 2))
 
     def aim(self, robot: Pose) -> Pose:
         """The camera's pose on a level robot."""
@@ -41,9 +48,7 @@ class Camera(Settings):
         return Pose(robot.x_m, robot.y_m, robot.altitude_amsl_m, yaw_deg, self.pitch_deg)
 
     def lens(self, terrain: Terrain) -> Lens:
-        half_width = math.tan(math.radians(self.horizontal_fov_deg / 2))
-        half_height = math.tan(math.radians(self.vertical_fov_deg / 2))
-        return Lens(half_width, half_height, self.range_m, float(terrain.grid.cell_m), terrain.steepest)
+        return Lens(*self.half_extents, self.range_m, float(terrain.grid.cell_m), terrain.steepest)
 
     def most_cells(self, terrain: Terrain) -> int:
         """No footprint is larger."""

@@ -1,0 +1,40 @@
+"""The sensor-model file: a calibrated detector that a mission can name."""
+
+import tomllib
+from pathlib import Path
+
+import tomli_w
+from pydantic import ValidationError
+
+from manyseek.errors import InputError
+from manyseek.sensing.detector import EmpiricalDetector
+
+VERSION = 1
+
+
+def save_sensor_model(detector: EmpiricalDetector, path: Path, remarks: str = "") -> None:
+    """`remarks` become the comment at the top. An existing file is left alone."""
+    comment = "".join(f"# {line}".rstrip() + "\n" for line in remarks.splitlines())
+    table = {"sensor_model_version": VERSION} | detector.model_dump(exclude={"kind", "cell_m"})
+    with path.open("x", encoding="utf-8") as file:
+        file.write(comment + tomli_w.dumps(table))
+
+
+def load_sensor_model(path: str | Path, cell_m: float) -> EmpiricalDetector:
+    """The detector for a mission whose cells are `cell_m` wide."""
+    try:
+        table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. `manyseek calibrate` writes sensor models.") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not a sensor model in UTF-8 TOML: {error}.") from error
+    version = table.pop("sensor_model_version", None)
+    if version is None:
+        raise InputError(f"{path} is not a sensor model: it has no sensor_model_version.")
+    if version != VERSION:
+        raise InputError(f"{path} is a sensor model of version {version}; this manyseek reads version {VERSION}.")
+    try:
+        return EmpiricalDetector.model_validate(table | {"cell_m": cell_m})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"{path}: {'.'.join(map(str, fault['loc'])) or 'the model'}: {fault['msg']}.") from error
