@@ -5,13 +5,22 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from manyseek.belief.evidence import LEAD_EVIDENCE, LEAD_PROBABILITY, MASS_UNIT, Evidence, add_look, refresh
+from manyseek.belief.evidence import (
+    LEAD_EVIDENCE,
+    LEAD_PROBABILITY,
+    MASS_UNIT,
+    Evidence,
+    add_look,
+    add_sighting,
+    refresh,
+)
+from manyseek.belief.history import History
 from manyseek.mission.mission import Mission
-from manyseek.sensing.detector import EVIDENCE_UNIT
-from manyseek.sensing.observations import Clue, Look, Observation, Verdict
+from manyseek.sensing.detector import EVIDENCE_UNIT, Steps
+from manyseek.sensing.observations import Clue, Look, Observation, Rectangle, Sighting, Verdict
 from manyseek.sensing.sensors import RegionSensor
 from manyseek.sensing.sight import SECTORS
-from manyseek.terrain.grid import Cells, Floats, Mask
+from manyseek.terrain.grid import Cells, Floats, Grid, Mask
 
 _MOST_BLOCKS = 32  # along a side of the coarse map, whatever the size of the grid
 
@@ -45,10 +54,13 @@ class Belief:
         )
         self.leads: set[int] = set()  # cells that something points to, and that are not yet sure
         self.found: set[int] = set()  # cells sure enough to report
-        self._verdict_order: dict[int, tuple[float, str, int, int]] = {}
+        self._history = History()
+        self._sighted: set[int] = set()
+        self._sighting_centers: set[int] = set()
+        self._last_sighting: tuple[float, str, int, int] | None = None
         self._refresh(np.arange(grid.size))
         self.expected_at_start = self.remaining
-        for observation in observations:
+        for observation in sorted(observations, key=lambda observation: observation.order):  # the quickest order
             self.add(observation)
 
     @property
@@ -88,23 +100,55 @@ class Belief:
         return np.where(self.probability < self.evidence.report_at, self.probability, 0)
 
     def add(self, observation: Observation) -> None:
+        grid = self.mission.grid
         match observation.content:
             case Look() as look:
-                self._add_look(look)
+                cells, steps = look.unpack(grid)
+                self._add_look(look, cells, steps)
+                self._history.add(observation, look.window)
+                if self._last_sighting and observation.order < self._last_sighting:
+                    self._replay(cells[[cell in self._sighted for cell in cells.tolist()]])
+                self._refresh(cells)
+            case Verdict() | Sighting() as word:
+                cells = _cells_of(grid, word)
+                if isinstance(word, Sighting):
+                    self._sighted.update(cells.tolist())
+                    self._sighting_centers.add(grid.cell_at(word.x_m, word.y_m))
+                    self._last_sighting = max(observation.order, self._last_sighting or observation.order)
+                self._history.add(observation, Rectangle.around(grid, cells))
+                self._replay(cells)
+                self._refresh(cells)
             case Clue() as clue:
                 self._add_clue(clue)
-            case Verdict() as verdict:
-                self._add_verdict(verdict, observation.order)
 
-    def _add_look(self, look: Look) -> None:
+    def _add_look(self, look: Look, cells: Cells, steps: Steps) -> None:
         sensor = self.mission.sensors[look.sensor]
         if isinstance(sensor, RegionSensor):
             raise ValueError("a region sensor takes no looks")
-        cells, steps = look.unpack(self.mission.grid)
         ranges_m = sensor.ranges_m(self.mission.terrain, look.pose, cells)
         table, close_m = sensor.detector.evidence[look.noise_level], sensor.detector.close_range_m
         add_look(self.evidence, table, close_m, float(look.pose.x_m), float(look.pose.y_m), cells, steps, ranges_m)
-        self._refresh(cells)
+
+    def _replay(self, cells: Cells) -> None:
+        """Work out some cells afresh in order of time, since a sighting or verdict overrides what came before it."""
+        if not len(cells):
+            return
+        grid, evidence = self.mission.grid, self.evidence
+        for sums in evidence.by_sector, evidence.for_target, evidence.for_lookalike, evidence.verdict:
+            sums[cells] = 0
+        for observation in self._history.over(Rectangle.around(grid, cells)):
+            match observation.content:
+                case Look() as look:
+                    seen, steps = look.unpack(grid)
+                    wanted = _among(seen, cells)
+                    self._add_look(look, seen[wanted], steps[wanted])
+                case Verdict() as verdict:
+                    settled = _cells_of(grid, verdict)
+                    evidence.verdict[settled[_among(settled, cells)]] = 1 if verdict.confirmed else -1
+                case Sighting() as sighting:
+                    around = _cells_of(grid, sighting)
+                    chances, wanted = _spread(grid, sighting, around), _among(around, cells)
+                    add_sighting(evidence, around[wanted], chances[wanted], sighting.sure)
 
     def _add_clue(self, clue: Clue) -> None:
         grid = self.mission.grid
@@ -115,15 +159,6 @@ class Belief:
         self.evidence.from_people[cells] += np.rint(EVIDENCE_UNIT * nats).astype(np.int32)
         self._refresh(cells)
 
-    def _add_verdict(self, verdict: Verdict, order: tuple[float, str, int, int]) -> None:
-        radius_m = 0.0 if verdict.confirmed else verdict.radius_m
-        cells = self.mission.grid.cells_within(verdict.x_m, verdict.y_m, radius_m)
-        for cell in cells.tolist():
-            if order >= self._verdict_order.get(cell, order):
-                self._verdict_order[cell] = order
-                self.evidence.verdict[cell] = 1 if verdict.confirmed else -1
-        self._refresh(cells)
-
     def _refresh(self, cells: Cells) -> None:
         evidence = self.evidence
         for cell in refresh(evidence, cells).tolist():
@@ -132,9 +167,29 @@ class Belief:
             self.found.discard(cell)
             if probability >= evidence.report_at:
                 self.found.add(cell)
-            elif probability >= LEAD_PROBABILITY and evidence.for_target[cell] >= LEAD_EVIDENCE:
+            elif probability >= LEAD_PROBABILITY and (
+                evidence.for_target[cell] >= LEAD_EVIDENCE or cell in self._sighting_centers
+            ):
                 self.leads.add(cell)
 
     def _prior_probability(self) -> Floats:
         odds = self.evidence.prior_odds
         return odds / (1 + odds * (1 + self.evidence.lookalike_ratio))
+
+
+def _cells_of(grid: Grid, word: Verdict | Sighting) -> Cells:
+    is_confirmation = isinstance(word, Verdict) and word.confirmed
+    return grid.cells_within(word.x_m, word.y_m, 0.0 if is_confirmation else word.radius_m)
+
+
+def _spread(grid: Grid, sighting: Sighting, cells: Cells) -> Floats:
+    """Each cell's chance of holding the target seen. However vague the sighting, its centre is a lead."""
+    x_m, y_m = grid.center_of(cells)
+    sigma_m = max(sighting.radius_m, grid.cell_m) / 2
+    weights = np.exp(-((x_m - sighting.x_m) ** 2 + (y_m - sighting.y_m) ** 2) / (2 * sigma_m**2))
+    least = np.where(cells == grid.cell_at(sighting.x_m, sighting.y_m), 2 * LEAD_PROBABILITY, 0.0)
+    return np.maximum(sighting.sure * weights / weights.sum(), least)
+
+
+def _among(cells: Cells, ascending: Cells) -> Mask:
+    return ascending[ascending.searchsorted(cells).clip(max=len(ascending) - 1)] == cells

@@ -5,6 +5,8 @@ A cell is empty, holds a look-alike, or holds a target. Against "empty", the lik
 - a look-alike is that of the distant looks alone, since only they are fooled;
 - a target is the product over compass sectors of `hidden + (1 - hidden) * likelihood of that sector's
   looks`, so that staring from one side never rules out a target that is hidden from there.
+
+A sighting starts a cell's sums afresh, from the odds that it gives.
 """
 
 import math
@@ -77,6 +79,27 @@ def _unless_hidden(total: int, hidden: float) -> int:
     nats = total / EVIDENCE_UNIT
     top = max(nats, 0.0)
     return round(EVIDENCE_UNIT * (top + math.log(hidden * math.exp(-top) + (1 - hidden) * math.exp(nats - top))))
+
+
+def add_sighting(evidence: Evidence, cells: Cells, chances: Floats, sure: float) -> None:
+    """Raise each cell to at least its chance, whatever was seen or rejected there before.
+
+    Sightings do not add up, because two of them are often one thing seen twice.
+    """
+    possible = evidence.prior_odds[cells] > 0
+    cells, chances = cells[possible], chances[possible]
+    odds, ratio, verdict = evidence.prior_odds[cells], evidence.lookalike_ratio, evidence.verdict[cells]
+    against = np.logaddexp(0, np.log(odds * ratio) + evidence.for_lookalike[cells] / EVIDENCE_UNIT) if ratio else 0
+    log_odds = np.log(odds) + evidence.for_target[cells] / EVIDENCE_UNIT - against
+    raised = (verdict < 0) | ((verdict == 0) & (log_odds < np.log(chances / (1 - chances))))
+    cells, chances, odds = cells[raised], chances[raised], odds[raised]
+    # If it was no target, it is as likely to be a look-alike as nothing.
+    lookalike = np.minimum(chances * (1 - sure) / sure, 1 - chances) / 2 if ratio else 0
+    empty = 1 - chances - lookalike
+    evidence.by_sector[cells], evidence.verdict[cells] = 0, 0
+    evidence.for_target[cells] = np.rint(EVIDENCE_UNIT * np.log(chances / empty / odds))
+    if ratio:
+        evidence.for_lookalike[cells] = np.rint(EVIDENCE_UNIT * np.log(lookalike / empty / (odds * ratio)))
 
 
 @njit(cache=True)

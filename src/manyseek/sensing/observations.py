@@ -12,6 +12,7 @@ from manyseek.sensing.pose import Metres, Pose
 from manyseek.terrain.grid import Cells, Floats, Grid
 
 MAX_NAME_LENGTH = 32
+MOST_SURE = 0.9  # of a sighting; certainty is a Verdict
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e11)]
@@ -34,6 +35,15 @@ class Rectangle(NamedTuple):
     @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.first_row, self.end_row), slice(self.first_column, self.end_column)
+
+    def overlaps(self, other: "Rectangle") -> bool:
+        rows = self.first_row < other.end_row and other.first_row < self.end_row
+        return rows and self.first_column < other.end_column and other.first_column < self.end_column
+
+    @classmethod
+    def around(cls, grid: Grid, cells: Cells) -> "Rectangle":
+        rows, columns = np.divmod(cells, grid.columns)
+        return cls(int(rows.min()), int(rows.max()) + 1, int(columns.min()), int(columns.max()) + 1)
 
     def fits(self, grid: Grid) -> bool:
         return self.first_row < self.end_row <= grid.rows and self.first_column < self.end_column <= grid.columns
@@ -61,7 +71,7 @@ class Look(Record, frozen=True, tag=1):
         if not len(cells):
             return cls(sensor, pose, Rectangle(0, 1, 0, 1), zlib.compress(b"\0"))
         rows, columns = np.divmod(cells, grid.columns)
-        window = Rectangle(int(rows.min()), int(rows.max()) + 1, int(columns.min()), int(columns.max()) + 1)
+        window = Rectangle.around(grid, cells)
         patch = np.zeros((window.end_row - window.first_row, window.end_column - window.first_column), np.uint8)
         patch[rows - window.first_row, columns - window.first_column] = scores.clip(0, 1) * SCORE_STEPS + 1.5
         return cls(sensor, pose, window, zlib.compress(patch.tobytes()))
@@ -122,7 +132,17 @@ class Order(Record, frozen=True, tag=5):
     action: Literal["recall", "resume"]
 
 
-Content = Look | RegionReading | Verdict | Clue | Order
+class Sighting(Record, frozen=True, tag=6):
+    """A person saw what may be a target, somewhere within the radius. Only what comes later can settle it."""
+
+    x_m: Metres
+    y_m: Metres
+    radius_m: Radius = 20.0
+    sure: Annotated[float, msgspec.Meta(gt=0, le=MOST_SURE)] = 0.5  # the chance that it was a target
+    note: Note = ""
+
+
+Content = Look | RegionReading | Verdict | Clue | Order | Sighting
 
 
 class Observation(Record, frozen=True):
