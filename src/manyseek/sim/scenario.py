@@ -1,10 +1,16 @@
 """The truth that a simulation adds to a mission: the `[scenario]` table."""
 
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
+from manyseek.errors import InputError
+from manyseek.mission.document import naming, read_document, validate
+from manyseek.mission.mission import Mission
 from manyseek.settings import Limit, NonNegative, Settings, Share
+from manyseek.terrain.coordinates import format_position
+from manyseek.terrain.sources import Position
 
 Amount = Annotated[int, Field(ge=0, le=10_000)]
 
@@ -40,3 +46,32 @@ class Scenario(Settings):
     noise_scale: Annotated[float, Field(ge=0.01, le=100)] = 1.0  # true noise over believed noise
     links: Links = Links()
     failures: tuple[Failure, ...] = ()
+
+
+class _ScenarioTable(Scenario):
+    targets_at: Annotated[tuple[Position, ...], Field(max_length=10_000)] | None = None
+
+
+def load_scenario(path: Path | str, mission: Mission) -> Scenario:
+    """The `[scenario]` table of a mission file, or the defaults if it has none."""
+    path, grid = Path(path), mission.grid
+    document = read_document(path)
+    with naming(path):
+        table = validate(_ScenarioTable, document.get("scenario", {}), path.parent, "scenario")
+        settings = table.model_dump(exclude={"targets_at"}, exclude_unset=True)
+        named = [name for partition in table.links.partitions for name in partition.robots]
+        for name in named + [failure.robot for failure in table.failures]:
+            mission.robot(name)
+        if table.targets_at is None:
+            return Scenario(**settings)
+        if "target_cells" in settings or settings.get("targets", len(table.targets_at)) != len(table.targets_at):
+            raise InputError("scenario.targets_at places every target. Remove targets and target_cells.")
+        cells = []
+        for place in table.targets_at:
+            point = grid.to_xy(*place)
+            if not (grid.contains(*point) and mission.terrain.area.flat[grid.cell_at(*point)]):
+                raise InputError(f"The target at {format_position(*place)} is outside the area.")
+            cells.append(grid.cell_at(*point))
+        if len(set(cells)) < len(cells):
+            raise InputError("Two of scenario.targets_at lie in one cell, where they would count as one.")
+        return Scenario(**settings | {"targets": len(cells), "target_cells": cells})

@@ -1,6 +1,11 @@
-"""Positions as searchers type them: degrees in any of their spellings, UTM, and USNG or MGRS."""
+"""Positions as searchers type them (degrees in any spelling, UTM, USNG or MGRS), and the coordinates of files."""
 
 import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from pyproj import CRS, Geod, Proj
+from pyproj.exceptions import CRSError
 
 from manyseek.errors import InputError
 
@@ -28,6 +33,30 @@ def parse_position(text: str) -> LatLon:
 
 def format_position(lat: float, lon: float) -> str:
     return f"{lat:.6f}, {lon:.6f}"
+
+
+def distance_m(one: LatLon, other: LatLon) -> float:
+    return Geod(ellps="WGS84").inv(*one[::-1], *other[::-1])[2]
+
+
+def crs_of(path: Path, crs: str | None, bounds: Sequence[float], setting: str) -> CRS:
+    """A file's coordinate system, checked against the bounds of its numbers. `setting` is where users give one."""
+    west, south, east, north = bounds
+    like_degrees = max(abs(west), abs(east)) <= 361 and max(abs(south), abs(north)) <= 91
+    if crs is None:
+        hint = "Its numbers look like degrees: if so, it is likely" if like_degrees else "For UTM zone 11 north it is"
+        code = "EPSG:4326" if like_degrees else "EPSG:32611"
+        raise InputError(f"{path}: the file has no coordinate system. Give it with {setting}. {hint} {code}.")
+    try:
+        system = CRS(crs)
+    except CRSError:
+        raise InputError(f"{path}: {crs[:80]!r} is not a coordinate system. Give one such as EPSG:32611.") from None
+    if system.is_geographic and not like_degrees:
+        raise InputError(
+            f"{path}: ({west:.10g}, {south:.10g}) is not a longitude and a latitude, in that order. "
+            f"If the file is projected, give its coordinate system with {setting}."
+        )
+    return system
 
 
 def _from_degrees(typed: str) -> LatLon:
@@ -72,8 +101,6 @@ def _angle(tokens: list[str], hemispheres: str) -> float:
 
 def _from_utm(zone: int, letter: str, easting_m: float, northing_m: float) -> LatLon:
     """The letter is a latitude band. N and S mean the hemisphere where the northing does not fit that band."""
-    from pyproj import Proj
-
     if not (1 <= zone <= 60 and 100_000 <= easting_m <= 900_000 and northing_m <= 10_000_000):
         raise ValueError("the zone, easting or northing is out of range")
     lon, lat = Proj(proj="utm", zone=zone, south=letter < "N", ellps="WGS84")(easting_m, northing_m, inverse=True)

@@ -1,0 +1,108 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from manyseek.cli.output import JsonFlag, show
+from manyseek.errors import InputError
+
+
+def _option(panel: str, help_text: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=help_text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+_GROUND, _AREA, _PRIOR = "Ground", "Area", "Where to look first"
+
+
+def init(
+    dem: Annotated[list[Path], _option(_GROUND, "An elevation file. Repeat it for tiles.", "FILE")],
+    out: Annotated[Path, typer.Option(help="The mission file to write. A picture goes beside it.")] = Path(
+        "mission.toml"
+    ),
+    dem_band: Annotated[int | None, _option(_GROUND, "The band that holds the heights.", "N")] = None,
+    dem_crs: Annotated[str | None, _option(_GROUND, "Its coordinate system, such as EPSG:4326.", "CRS")] = None,
+    dem_unit: Annotated[str | None, _option(_GROUND, "The unit of its heights.", "m|ft")] = None,
+    below_zero: Annotated[str | None, _option(_GROUND, "What heights of 0 or less are.", "unknown|sea|land")] = None,
+    cell_m: Annotated[float | None, _option(_GROUND, "The side of a cell: 20, or less for a small area.", "M")] = None,
+    canopy: Annotated[Path | None, _option(_GROUND, "A land-cover raster.", "FILE")] = None,
+    trees: Annotated[str | None, _option(_GROUND, "Its tree classes, such as 41,42,43, or 'percent'.", "LIST")] = None,
+    area: Annotated[
+        Path | None, _option(_AREA, "CalTopo, GeoJSON, KML, KMZ, GPX, shapefile or GeoPackage.", "FILE")
+    ] = None,
+    area_name: Annotated[
+        list[str] | None, _option(_AREA, "Take only this shape or folder. Repeatable.", "NAME")
+    ] = None,
+    area_crs: Annotated[str | None, _option(_AREA, "The area file's coordinate system.", "CRS")] = None,
+    center: Annotated[str | None, _option(_AREA, "The middle of a square area.", "LAT,LON")] = None,
+    size_m: Annotated[float | None, _option(_AREA, "The side of the square: 2000 if not given.", "M")] = None,
+    no_go: Annotated[list[Path] | None, _option(_AREA, "A file of no-go zones. Repeatable.", "FILE")] = None,
+    no_go_name: Annotated[list[str] | None, _option(_AREA, "A no-go shape or folder in the area file.", "NAME")] = None,
+    start: Annotated[str | None, _option(_AREA, "The launch point, or a marker's name.", "LAT,LON")] = None,
+    last_seen: Annotated[str | None, _option(_PRIOR, "The last known position, or a marker's name.", "LAT,LON")] = None,
+    rings_m: Annotated[str | None, _option(_PRIOR, "Radii that hold 25, 50, 75 and 95%.", "M,M,M,M")] = None,
+    segments: Annotated[Path | None, _option(_PRIOR, "A CSV of segments and their probabilities.", "FILE")] = None,
+    trails: Annotated[
+        list[Path] | None, _option(_PRIOR, "Trails or streams, to weigh more. Repeatable.", "FILE")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a mission file from your elevation and map files, with a picture to check."""
+    from manyseek.mission.starter import DEFAULT_SIZE_M, init_mission
+
+    if area and (center or size_m is not None):
+        raise InputError("Give either --area, or --center and --size-m.")
+    if not area and (area_name or area_crs or no_go_name):
+        raise InputError("--area-name, --area-crs and --no-go-name need --area, the file that they refer to.")
+    if size_m is not None and not (center or last_seen):
+        raise InputError("--size-m needs --center or --last-seen, the middle of the square.")
+    square = _given(center=center or last_seen, size_m=DEFAULT_SIZE_M if size_m is None else size_m)
+    zones = [{"file": path} for path in no_go or ()]
+    zones += [_given(file=area, names=no_go_name, crs=area_crs)] if no_go_name else []
+    tree_values = {"percent": True} if trees == "percent" else _given(tree_classes=_numbers(trees, "--trees"))
+    tables = _given(
+        start=start,
+        terrain=_given(elevation=dem, band=dem_band, crs=dem_crs, unit=dem_unit, below_zero=below_zero, cell_m=cell_m),
+        area=_given(file=area, names=area_name, crs=area_crs) or (square if "center" in square else None),
+        no_go=zones,
+        canopy=_given(file=canopy) | tree_values,
+        prior=_given(
+            last_seen=last_seen,
+            rings_m=_numbers(rings_m, "--rings-m"),
+            segments_file=segments,
+            near=[{"file": path, "within_m": 50, "weight": 3} for path in trails or ()],
+        ),
+    )
+    started = init_mission(out, tables)
+    result = started.facts() | {"mission": str(out), "picture": str(started.picture)}
+    show(result, _describe(result), as_json)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value not in (None, [], {})}
+
+
+def _numbers(text: str | None, option: str) -> list[float]:
+    try:
+        return [float(number) for number in (text or "").replace(",", " ").split()]
+    except ValueError:
+        raise InputError(f"{option} takes numbers with commas between them, not {text!r}.") from None
+
+
+def _describe(facts: dict[str, Any]) -> str:
+    import shlex
+
+    start_m = facts["start_elevation_m"]
+    return "\n".join(
+        [
+            *facts["read"],
+            "",
+            f"Area    {facts['area_km2']:,.4g} km², on a grid of {facts['cells']:,} cells of {facts['cell_m']:g} m",
+            f"Ground  {facts['elevation_min_m']:,.0f} to {facts['elevation_max_m']:,.0f} m above sea level",
+            f"Start   {facts['start']}, at {start_m:,.0f} m ({start_m / 0.3048:,.0f} ft). Check that height on a map.",
+            *([f"Prior   {facts['outside_share']:.0%} lies outside the area"] if facts["outside_share"] else []),
+            "",
+            *(f"Note: {warning}" for warning in facts["warnings"]),
+            f"Wrote {facts['mission']}. Look at {facts['picture']}, then run:",
+            f"  manyseek simulate {shlex.quote(facts['mission'])}",
+        ]
+    )

@@ -1,0 +1,94 @@
+"""The mission file."""
+
+import logging
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from manyseek.errors import InputError
+from manyseek.mission.document import naming, read_document, validate
+from manyseek.mission.mission import Mission, Radio, Search
+from manyseek.mission.prior import Prior, build_prior
+from manyseek.mission.roster import read_sensors, read_team
+from manyseek.mission.team import MAX_ROBOTS
+from manyseek.settings import Settings
+from manyseek.terrain.drawing import Drawing, read_drawing
+from manyseek.terrain.notes import Notes
+from manyseek.terrain.site import build_terrain
+from manyseek.terrain.sources import Area, Canopy, Ground, NoGo, OneOrMore, Position
+from manyseek.terrain.terrain import Terrain
+
+VERSION = 1
+OTHER_TABLES = ("scenario",)  # read by the layers that they belong to, never by `load_mission`
+
+_log = logging.getLogger(__name__)
+
+
+class MissionFile(Settings):
+    name: Annotated[str, Field(min_length=1, max_length=200)] = "Search"
+    start: Position
+    terrain: Ground
+    area: Area | None = None  # all that the elevation covers
+    no_go: Annotated[tuple[NoGo, ...], OneOrMore, Field(max_length=1000)] = ()
+    canopy: Canopy | None = None
+    prior: Prior = Prior()
+    team: Annotated[tuple[dict[str, Any], ...], OneOrMore, Field(max_length=MAX_ROBOTS)]
+    sensors: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    search: Search = Search()
+    radio: Radio = Radio()
+
+
+def load_mission(path: Path | str) -> Mission:
+    """Read a mission file and the files that it names. Warnings, such as of unknown ground, are logged."""
+    path, notes = Path(path), Notes()
+    document = read_document(path)
+    with naming(path):
+        settings = check_document(document, path.parent)
+        drawing = read_drawing(settings.terrain, settings.area, settings.no_go, notes)
+        terrain = build_terrain(settings.terrain, drawing, settings.canopy, settings.start, notes)
+        mission = assemble(settings, drawing, terrain, path.parent, notes)
+    for warning in notes.warnings:
+        _log.warning("%s: %s", path, warning)
+    return mission
+
+
+def check_document(document: dict[str, Any], folder: Path) -> MissionFile:
+    if document.get("version", VERSION) != VERSION:
+        raise InputError(f"It has version = {document['version']!r}, and this manyseek reads version {VERSION}.")
+    others = ("version", *OTHER_TABLES)
+    settings = validate(MissionFile, {k: v for k, v in document.items() if k not in others}, folder, other_keys=others)
+    if "version" not in document:
+        raise InputError(f"Its first line must be version = {VERSION}.")
+    return settings
+
+
+def assemble(settings: MissionFile, drawing: Drawing, terrain: Terrain, folder: Path, notes: Notes) -> Mission:
+    search = settings.search
+    given_outside = search.outside_share if "outside_share" in search.model_fields_set else None
+    prior = build_prior(settings.prior, drawing, terrain, given_outside, notes)
+    mission = Mission(
+        terrain,
+        read_team(settings.team, folder),
+        terrain.grid.to_xy(*settings.start),
+        prior.weights,
+        read_sensors(settings.sensors, folder),
+        search.model_copy(update={"outside_share": prior.outside_share}),
+        settings.radio,
+        settings.name,
+        prior.segments,
+    )
+    _warn_of_closed_ground(mission, notes)
+    return mission
+
+
+def _warn_of_closed_ground(mission: Mission, notes: Notes) -> None:
+    terrain = mission.terrain
+    closed = terrain.area & terrain.known
+    for motion in mission.motions.values():
+        closed &= motion.router.blocked
+    if (share := closed.sum() / terrain.area.sum()) >= 0.05:
+        notes.warnings.append(
+            f"No robot can enter {share:.0%} of the area, for no-go zones, slopes or unknown ground in the way. "
+            "It is searched only as far as it can be seen from outside."
+        )

@@ -1,0 +1,63 @@
+"""The `[[team]]` and `[sensors.NAME]` tables."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from manyseek.errors import InputError, unknown_name
+from manyseek.mission.document import validate
+from manyseek.mission.mission import DEFAULT_SENSORS
+from manyseek.mission.team import MAX_ROBOTS, Robot
+from manyseek.sensing.sensors import Sensor
+
+Table = Mapping[str, Any]
+
+
+def read_team(tables: Sequence[Table], folder: Path) -> list[Robot]:
+    """Robots are numbered after their kind, or after their table's name if it has a count."""
+    team = []
+    numbers: Counter[str] = Counter()
+    for index, table in enumerate(tables):
+        where = f"team[{index + 1}]"
+        settings = {key: value for key, value in table.items() if key != "count"}
+        count = table.get("count", 1)
+        if type(count) is not int or not 0 <= count <= MAX_ROBOTS:
+            raise InputError(f"{where}.count = {count!r}: it should be a whole number from 0 to {MAX_ROBOTS}.")
+        model = _model_of_kind(Robot, settings, "drone", where)
+        robot = validate(model, {"name": settings["kind"]} | settings, folder, where, other_keys=["count"])
+        if "name" in table and count == 1:
+            team.append(robot)
+            continue
+        for _ in range(count):
+            numbers[robot.name] += 1
+            team.append(validate(model, settings | {"name": f"{robot.name}-{numbers[robot.name]}"}, folder, where))
+    return team
+
+
+def read_sensors(tables: Mapping[str, Table], folder: Path) -> dict[str, Sensor]:
+    """A table named after a built-in sensor changes only the keys that it gives."""
+    sensors = dict(DEFAULT_SENSORS)
+    for name, table in tables.items():
+        where = f"sensors.{name}"
+        base = DEFAULT_SENSORS.get(name, DEFAULT_SENSORS["down"]).model_dump()
+        settings = dict(table)
+        model = _model_of_kind(Sensor, settings, base["kind"], where)
+        sensors[name] = validate(model, _merged(base, settings), folder, where)
+    return sensors
+
+
+def _model_of_kind(union: Any, settings: dict[str, Any], default: str, where: str) -> Any:
+    """The member of a union that a table's `kind` names. Leaves that key in its plain spelling."""
+    models = {model.model_fields["kind"].default: model for model in get_args(union)}
+    kind = settings["kind"] = str(settings.get("kind", default)).strip().lower()
+    if kind not in models:
+        raise InputError(f"In {where}: {unknown_name('kind', kind, models)}")
+    return models[kind]
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    both_tables = isinstance(base, dict) and isinstance(changes, dict)
+    if not both_tables or changes.get("kind", base.get("kind")) != base.get("kind"):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}

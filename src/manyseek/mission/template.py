@@ -1,0 +1,93 @@
+"""The text of a new mission file."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from manyseek.mission.file import VERSION
+
+_PATH_KEYS = ("elevation", "file", "raster", "segments_file")
+_COMMENTS = {
+    "start": "launch and landing: degrees, UTM or USNG",
+    "cell_m": "the side of a grid cell",
+    "size_m": "the side of the square",
+    "rings_m": "25, 50, 75 and 95% of subjects are within these",
+}
+_NO_PRIOR = """\
+# With no prior, every place is as likely as any other.
+# [prior]
+# last_seen = "{start}"
+# rings_m = [250, 500, 1000, 2500]  # 25, 50, 75 and 95% of subjects are within these
+"""
+_TEAM = """\
+[[team]]
+kind = "drone"
+count = 3
+min_height_agl_m = 40
+max_height_agl_m = 120
+clearance_m = 30  # above the highest ground nearby; it must clear the trees
+endurance_min = 25  # on one battery
+batteries = 4
+
+[[team]]
+kind = "rover"
+count = {rovers}
+max_slope_deg = 25
+
+[search]
+expected_targets = 3  # your guess; the robots never learn the true number
+time_limit_min = 240
+
+[scenario]  # the truth, for simulation alone; robots never read it
+targets = 3
+"""
+
+
+def mission_text(document: Mapping[str, Any], has_rover: bool, folder: Path) -> str:
+    """`document` holds the keys and tables that come before the team, with paths from the working folder."""
+    head = {"version": VERSION, "name": document["name"], "start": document["start"]}
+    parts = ["# A manyseek mission. Paths start from this file's folder.\n" + _lines(head, folder)]
+    parts += [
+        _table(name, document[name], folder) for name in ("terrain", "area", "no_go", "canopy") if name in document
+    ]
+    parts.append(_table("prior", document["prior"], folder) if document["prior"] else _NO_PRIOR.format(**head))
+    return "\n".join([*parts, _TEAM.format(rovers=int(has_rover))])
+
+
+def _table(name: str, table: Any, folder: Path) -> str:
+    if not isinstance(table, Mapping):
+        return "\n".join(f"[[{name}]]\n{_lines(each, folder)}" for each in table)
+    inner = {key: value for key, value in table.items() if _is_table(value)}
+    own = f"[{name}]\n" + _lines({key: value for key, value in table.items() if key not in inner}, folder)
+    return "\n".join([own, *(_table(f"{name}.{key}", value, folder) for key, value in inner.items())])
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, Mapping) or (isinstance(value, list | tuple) and any(map(_is_table, value)))
+
+
+def _lines(table: Mapping[str, Any], folder: Path) -> str:
+    text = ""
+    for key, value in table.items():
+        values = value if isinstance(value, list | tuple) else [value]
+        written = [_written(_path_from(folder, each) if key in _PATH_KEYS else each) for each in values]
+        comment = f"  # {_COMMENTS[key]}" if key in _COMMENTS else ""
+        quoted_key = tomli_w.dumps({str(key): 0}).removesuffix(" = 0\n")
+        text += f"{quoted_key} = {written[0] if len(written) == 1 else '[' + ', '.join(written) + ']'}{comment}\n"
+    return text
+
+
+def _written(value: Any) -> str:
+    whole = isinstance(value, float) and value.is_integer()
+    return tomli_w.dumps({"v": int(value) if whole else value}).removeprefix("v = ").rstrip("\n")
+
+
+def _path_from(folder: Path, path: Path | str) -> str:
+    """Relative for a file near the mission, so that they can move together; otherwise absolute."""
+    path, folder = Path(path).expanduser(), folder.resolve()
+    path = path.parent.resolve() / path.name
+    is_near = path.is_relative_to(folder) or (path.is_relative_to(folder.parent) and len(folder.parts) > 2)
+    return (Path(os.path.relpath(path, folder)) if is_near else path).as_posix()

@@ -1,0 +1,75 @@
+"""A `Terrain` from a drawing, elevation files and land cover."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from manyseek.errors import InputError
+from manyseek.terrain.canopy import read_canopy
+from manyseek.terrain.coordinates import LatLon, distance_m, format_position
+from manyseek.terrain.drawing import Drawing, Zone
+from manyseek.terrain.elevation import read_elevation
+from manyseek.terrain.grid import Grid, Mask
+from manyseek.terrain.notes import Notes, listed
+from manyseek.terrain.outlines import cells_inside, cells_touching, grid_around, middle_of, to_degrees, to_local
+from manyseek.terrain.sources import Canopy, Ground
+from manyseek.terrain.terrain import Terrain
+
+MAX_START_DISTANCE_M = 2000.0  # from the area; a start farther off is more likely a slip in typing
+_THIN_ZONE_M = 5.0  # half the width given to a line or a point, so that it can be drawn and fenced
+
+
+def build_terrain(
+    ground: Ground, drawing: Drawing, canopy: Canopy | None, start: LatLon | None, notes: Notes
+) -> Terrain:
+    grid = _grid(drawing, start, ground.cell_m)
+    outline = shapely.union_all(to_local([feature.geometry for feature in drawing.area], grid))
+    area = cells_inside(outline, grid)
+    elevation_m, highest_m = read_elevation(ground, grid, area, notes)
+    no_go, no_go_outline = _no_go(drawing.zones, grid, notes)
+    trees = read_canopy(canopy, grid, area, notes) if canopy else np.zeros(grid.shape)
+    return Terrain(grid, elevation_m, highest_m, area, no_go, trees, outline, no_go_outline)
+
+
+def _grid(drawing: Drawing, start: LatLon | None, cell_m: float) -> Grid:
+    """It holds the area and, with some room, the start."""
+    shapes = [feature.geometry for feature in drawing.area]
+    try:
+        grid = grid_around(shapes, cell_m)
+    except InputError as error:
+        if len(shapes) == 1 or not drawing.area_map:
+            raise
+        raise InputError(
+            f"{drawing.area_map.path}: {error} Choose among its {len(shapes)} polygons, or their folders, with names "
+            f"in [area] (--area-name for init): {listed((f.name for f in drawing.area if f.name), most=20)}."
+        ) from None
+    if start is None:
+        return grid
+    away_m = distance_m(start, middle_of(shapes))
+    if away_m < grid.width_m + grid.height_m + 2 * MAX_START_DISTANCE_M:
+        away_m = shapely.distance(to_local(shapes, grid), shapely.Point(grid.to_xy(*start))).min()
+    if grid.contains(*grid.to_xy(*start)) and away_m < grid.width_m + grid.height_m:
+        return grid
+    if away_m > MAX_START_DISTANCE_M:
+        raise InputError(
+            f"The start ({format_position(*start)}) is {away_m / 1000:,.1f} km outside the area, which is round "
+            f"{format_position(grid.center_lat, grid.center_lon)}; the limit is {MAX_START_DISTANCE_M / 1000:g} km. "
+            "Check its signs, and that latitude comes first."
+        )
+    room = shapely.Point(grid.to_xy(*start)).buffer(2 * cell_m)
+    return grid_around([*shapes, to_degrees(room, grid)], cell_m)
+
+
+def _no_go(zones: Sequence[Zone], grid: Grid, notes: Notes) -> tuple[Mask, BaseGeometry]:
+    """The cells that touch a zone or its margin, and the outline of the zones that reach the grid."""
+    on_grid = shapely.box(0, 0, grid.width_m, grid.height_m)
+    outlines, widened = [], []
+    for shape, zone in zip(to_local([zone.shape for zone in zones], grid), zones, strict=True):
+        if shape.distance(on_grid) <= zone.margin_m + _THIN_ZONE_M:
+            outlines.append(shape if shape.area else shape.buffer(_THIN_ZONE_M, quad_segs=2))
+            widened.append(outlines[-1].buffer(zone.margin_m * 1.005))  # a buffer's chords cut inside its arcs
+    if zones and not outlines:
+        notes.warnings.append("No no-go zone lies on the map. Check that they are the ones for this area.")
+    return cells_touching(widened, grid), shapely.union_all(outlines) if outlines else shapely.MultiPolygon()

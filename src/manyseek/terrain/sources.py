@@ -1,0 +1,79 @@
+"""The mission file's tables that name map files."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+
+from manyseek.settings import NonNegative, Positive, Settings
+from manyseek.terrain.coordinates import LatLon, parse_position
+
+
+def _beside_mission_file(path: Path, info: ValidationInfo) -> Path:
+    folder = info.context["folder"] if info.context else Path()
+    return folder / Path(str(path).replace("\\", "/")).expanduser()
+
+
+def _position(value: Any) -> LatLon:
+    return parse_position(", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value))
+
+
+File = Annotated[Path, AfterValidator(_beside_mission_file)]
+Position = Annotated[LatLon, BeforeValidator(_position)]
+OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+Distance = Annotated[float, Field(gt=0, le=1_000_000)]
+
+
+class Ground(Settings):
+    """The `[terrain]` table."""
+
+    elevation: Annotated[tuple[File, ...], OneOrMore, Field(min_length=1, max_length=1000)]  # tiles
+    cell_m: Annotated[float, Field(ge=0.5, le=1000)] = 20.0
+    band: Annotated[int, Field(ge=1)] | None = None
+    crs: str | None = None
+    unit: Literal["m", "ft"] | None = None
+    below_zero: Literal["unknown", "sea", "land"] = "unknown"  # what heights of zero and less stand for
+
+
+class Canopy(Settings):
+    """The `[canopy]` table: a land-cover raster."""
+
+    file: File
+    tree_classes: Annotated[tuple[int, ...], OneOrMore] = ()
+    percent: bool = False  # the values are tree cover from 0 to 100, not classes
+    crs: str | None = None
+
+
+class Shapes(Settings):
+    """Features of a map file: all of them, or those with these names or in these folders."""
+
+    file: File | None = None
+    names: Annotated[tuple[str, ...], OneOrMore] = ()
+    crs: str | None = None
+
+
+class Area(Shapes):
+    """The `[area]` table: polygons from a file, or a square."""
+
+    center: Position | None = None
+    size_m: Distance | None = None
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> "Area":
+        if (self.center is None) != (self.size_m is None) or (self.file is None) == (self.center is None):
+            raise ValueError("give either file, or center and size_m")
+        return self
+
+
+class NoGo(Shapes):
+    """A `[[no_go]]` table: shapes from a file, or a circle."""
+
+    center: Position | None = None
+    radius_m: Annotated[Positive, Field(le=100_000)] | None = None
+    margin_m: Annotated[NonNegative, Field(le=10_000)] = 20.0  # for error in position and in the drawing
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> "NoGo":
+        if (self.center is None) != (self.radius_m is None) or (self.file is None) == (self.center is None):
+            raise ValueError("give either file, or center and radius_m")
+        return self
