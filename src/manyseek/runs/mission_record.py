@@ -9,7 +9,7 @@ import shapely
 from pydantic import Field
 
 from manyseek.errors import InputError
-from manyseek.mission.mission import Mission, Radio, Search
+from manyseek.mission.mission import Mission, Radio, Search, Segment
 from manyseek.mission.team import Robot
 from manyseek.sensing.sensors import Sensor
 from manyseek.settings import Settings
@@ -17,6 +17,7 @@ from manyseek.terrain.grid import Grid
 from manyseek.terrain.paths import Point
 from manyseek.terrain.terrain import Terrain
 
+_SETTINGS = "name", "home", "search", "radio", "team", "sensors"
 _TERRAIN_LAYERS = [field.name for field in fields(Terrain) if field.name != "grid"]
 
 
@@ -30,16 +31,19 @@ class MissionRecord(Settings):
     radio: Radio
     team: list[Annotated[Robot, Field(discriminator="kind")]]
     sensors: dict[str, Annotated[Sensor, Field(discriminator="kind")]]
+    segment_names: list[str]
 
     @classmethod
     def of(cls, mission: Mission) -> "MissionRecord":
-        return cls(**{name: getattr(mission, name) for name in cls.model_fields})
+        settings = {name: getattr(mission, name) for name in _SETTINGS}
+        return cls(grid=mission.grid, segment_names=[segment.name for segment in mission.segments], **settings)
 
     def restore(self, layers: Mapping[str, Any]) -> Mission:
         unpacked = {name: self._unpack(name, layers[name]) for name in layers}
         terrain = Terrain(self.grid, **{name: unpacked[name] for name in _TERRAIN_LAYERS})
-        settings = {name: value for name, value in self if name != "grid"}
-        return Mission(terrain, prior=unpacked.get("prior"), **settings)
+        segments = [Segment(name, unpacked[f"segment_{index}"]) for index, name in enumerate(self.segment_names)]
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        return Mission(terrain, prior=unpacked.get("prior"), segments=segments, **settings)
 
     def _unpack(self, name: str, array: Any) -> Any:
         if array.ndim == 1:
@@ -52,6 +56,7 @@ class MissionRecord(Settings):
 def layers_of(mission: Mission) -> dict[str, Any]:
     """Rasters shaped like the grid, and outlines as the bytes of their WKB."""
     layers = {name: getattr(mission.terrain, name) for name in _TERRAIN_LAYERS} | {"prior": mission.prior}
+    layers |= {f"segment_{index}": segment.outline for index, segment in enumerate(mission.segments)}
     return {
         name: np.frombuffer(layer.wkb, np.uint8)
         if isinstance(layer, shapely.Geometry)

@@ -1,0 +1,172 @@
+"""A run in one picture: the map at the start, on the way and at the end, over the search's progress."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, PathPatch, Rectangle
+from matplotlib.path import Path as Outline
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+from PIL import Image
+
+from manyseek.report import style
+from manyseek.report.backdrop import backdrop, borders, contours, polygons
+from manyseek.report.pins import Pin, reports_over_time, run_pins
+from manyseek.report.shading import LAYERS, Levels, image_extent_m
+from manyseek.report.summary import headline
+from manyseek.report.timeline import Timeline
+from manyseek.terrain.terrain import Terrain
+
+_WIDTH, _MARGIN, _GUTTER, _HEAD, _FOOT = 1800, 40, 22, 150, 235  # in pixels
+_DPI = 144
+_POINTS = 72 / _DPI  # in a pixel
+_PANEL = (_WIDTH - 2 * _MARGIN - 2 * _GUTTER) // 3
+_SHAPES = {"circle": "o", "square": "s", "diamond": "d", "star": "*", "x": "x", "triangle": "^", "hex": "H"}
+_NO_GO = {"edgecolor": style.NO_GO, "facecolor": style.NO_GO + "18", "hatch": "////", "hatch_linewidth": 0.4}
+_TELLING_CHANCE = 0.6  # the middle map shows the moment when this share of the final chance of detection is reached
+
+
+def write_overview(path: Path, timeline: Timeline) -> None:
+    run, grid, chances = timeline.run, timeline.run.mission.grid, timeline.team.chances
+    panel_height = round(_PANEL * np.clip(grid.rows / grid.columns, 0.4, 1.4))
+    height = _HEAD + panel_height + _FOOT
+    figure = Figure((_WIDTH / _DPI, height / _DPI), _DPI)
+
+    def axes_at(left: float, bottom: float, width: float, tall: float) -> Axes:
+        return figure.add_axes((left / _WIDTH, bottom / height, width / _WIDTH, tall / height))
+
+    def write(left: float, top: float, text: str, size: float, colour: str = style.INK, **font: str) -> None:
+        figure.text(left / _WIDTH, 1 - top / height, text, size=size, color=colour, parse_math=False, **font)
+
+    write(_MARGIN, 56, run.mission.name[:70], 17, weight="bold")
+    write(_MARGIN, 88, "  ·  ".join(headline(run)), 9.5, style.MUTED)
+    middle = max(int(np.argmax(np.array(chances) >= _TELLING_CHANCE * chances[-1])), 1)
+    frames = 0, middle, len(chances) - 1
+    ground, pins = backdrop(run.mission.terrain), run_pins(timeline)
+    for column, (frame, title) in enumerate(zip(frames, ("Start", "On the way", "End"), strict=True)):
+        left, time_s = _MARGIN + column * (_PANEL + _GUTTER), timeline.times_s[frame]
+        write(left, _HEAD - 12, f"{title}  {style.clock(time_s)}" if frame else title, 10.5, weight="bold")
+        caption = f"chance of detection {style.percent(chances[frame])}" if frame else "what the team expects"
+        write(left + _PANEL, _HEAD - 12, caption, 9, style.MUTED, ha="right")
+        axes = axes_at(left, _FOOT, _PANEL, panel_height)
+        leads = [Pin("lead", *grid.center_of(cell)) for cell, _ in timeline.team.leads[frame]]
+        shown = [pin for pin in pins if pin.from_s <= time_s < pin.until_s and pin.kind != "lookalike"]
+        draw_map(axes, run.mission.terrain, timeline.shading(frame)[0], shown + leads, ground)
+        _draw_tracks(axes, timeline, time_s, faint=column == 2)
+
+    _draw_progress(axes_at(_MARGIN + 52, 52, 2 * _PANEL + _GUTTER - 82, _FOOT - 105), timeline, frames[1])
+    left = _WIDTH - _MARGIN - _PANEL
+    _draw_ramp(axes_at(left, _FOOT - 68, _PANEL, 14))
+    kinds = {pin.kind for pin in pins} - {"lookalike"} | (
+        {"lead"} if any(timeline.team.leads[f] for f in frames) else set()
+    )
+    _draw_key(axes_at(left, 10, _PANEL, _FOOT - 120), timeline, kinds)
+    figure.savefig(path, pil_kwargs={"compress_level": 3})
+
+
+def draw_map(
+    axes: Axes, terrain: Terrain, belief_levels: Levels, pins: Iterable[Pin], ground: NDArray[np.uint8] | None = None
+) -> None:
+    """In local metres. `belief_levels` is `shade(belief)[0]`, and `ground` is `backdrop(terrain)` if at hand."""
+    grid = terrain.grid
+    picture = Image.fromarray(backdrop(terrain) if ground is None else ground)
+    picture.thumbnail((round(max(axes.bbox.size)),) * 2)
+    # Laid over the ground here, since Matplotlib takes several times as long over it.
+    tint = Image.fromarray(LAYERS["belief"].colours()[belief_levels])
+    width_m, height_m = image_extent_m(grid)
+    on_grid = 0, 0, tint.width * grid.width_m / width_m, tint.height * grid.height_m / height_m
+    tint = tint.resize(picture.size, Image.Resampling.BILINEAR, on_grid).transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+    picture.paste(tint, mask=tint)
+    axes.imshow(picture, extent=(0, grid.width_m, 0, grid.height_m), interpolation="nearest")
+    axes.plot(*contours(terrain).T, color=style.CONTOUR, alpha=0.38, linewidth=0.3)
+    axes.plot(*borders(terrain, terrain.area_outline).T, color=style.INK, linewidth=0.8)
+    for rings in polygons(terrain, terrain.no_go_outline):
+        zone = Outline.make_compound_path(*(Outline(ring, closed=True) for ring in rings))
+        axes.add_patch(PathPatch(zone, linewidth=0.8, **_NO_GO))
+    pins = list(pins)
+    for kind, mark in style.MARKS.items():
+        if chosen := [pin for pin in pins if pin.kind == kind]:
+            axes.add_line(_marks(mark, [pin.x for pin in chosen], [pin.y for pin in chosen]))
+            for pin in (pin for pin in chosen[:99] if pin.label):
+                font = {"size": 6.5, "weight": "bold", "ha": "center", "va": "center_baseline", "parse_math": False}
+                axes.text(pin.x, pin.y, pin.label, color=mark.text, zorder=6, **font)
+    axes.set(xlim=(0, grid.width_m), ylim=(0, grid.height_m))
+    axes.set_axis_off()
+    _draw_scale(axes, grid.width_m)
+
+
+def _marks(mark: style.Mark, xs: Sequence[float] = (), ys: Sequence[float] = ()) -> Line2D:
+    size = mark.size * _POINTS * (0.8 if mark.shape == "diamond" else 1.15)
+    paint = {"markerfacecolor": mark.fill, "markeredgecolor": mark.line, "markeredgewidth": 0.8, "markersize": size}
+    return Line2D(xs, ys, linestyle="", marker=_SHAPES[mark.shape], zorder=5, clip_on=False, label=mark.title, **paint)
+
+
+def _draw_tracks(axes: Axes, timeline: Timeline, time_s: float, faint: bool) -> None:
+    mission = timeline.run.mission
+    colours = style.robot_colours(mission.motions)
+    for name, track in timeline.tracks.items():
+        if time_s > track[0, 0]:
+            here = [np.interp(time_s, track[:, 0], track[:, axis]) for axis in (1, 2)]
+            line = np.vstack([track[track[:, 0] <= time_s, 1:], here])
+            axes.plot(*line.T, color=colours[name], linewidth=0.55 if faint else 0.9, alpha=0.6 if faint else 0.9)
+            if not faint:
+                shape = "triangle" if mission.robot(name).kind == "drone" else "square"
+                axes.add_line(_marks(style.Mark(name, shape, 13, colours[name], "#ffffff"), here[:1], here[1:]))
+
+
+def _draw_scale(axes: Axes, width_m: float) -> None:
+    length_m = max(m for power in range(-2, 6) for m in np.multiply([1, 2, 5], 10.0**power) if m <= width_m / 4)
+    place = {"transform": axes.transAxes, "zorder": 4}
+    axes.add_patch(Rectangle((0.03, 0.03), length_m / width_m, 0.005, color=style.INK, linewidth=0, **place))
+    label = f"{length_m / 1000:g} km" if length_m >= 1000 else f"{length_m:g} m"
+    axes.text(0.03, 0.045, label, size=7, color=style.INK, va="bottom", **place)
+
+
+def _draw_progress(axes: Axes, timeline: Timeline, middle_frame: int) -> None:
+    minutes, chances, truth = timeline.times_s / 60, timeline.team.chances, timeline.run.truth
+    changes_s, counts = reports_over_time(timeline)
+    most = max(*counts, len(truth.targets) if truth else 0, 1)
+    axes.fill_between(minutes, chances, color=style.ACCENT, alpha=0.1, linewidth=0)
+    axes.plot(minutes, chances, color=style.ACCENT, linewidth=1.4)
+    axes.step(np.divide(changes_s, 60), np.divide(counts, most), where="post", color=style.REPORT, linewidth=1.4)
+    axes.axvline(minutes[middle_frame], color=style.MUTED, linewidth=0.5, linestyle=(0, (3, 3)))
+    axes.set(xlim=(0, minutes[-1]), ylim=(-0.02, 1.05))
+    axes.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"], color=style.ACCENT)
+    axes.xaxis.set(major_locator=MaxNLocator(7, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter("{x:g} min")
+    axes.tick_params(length=0, labelsize=8)
+    axes.tick_params("x", labelcolor=style.MUTED)
+    axes.grid(axis="y", color=style.RULE, linewidth=0.5)
+    axes.set_frame_on(False)
+    for count in (0, most):
+        axes.text(1.01 * minutes[-1], count / most, str(count), size=8, color=style.REPORT, va="center")
+    axes.text(0, 1.1, "Chance that a target would have been found", size=8.5, color=style.ACCENT)
+    axes.text(minutes[-1], 1.1, "Reports", size=8.5, color=style.REPORT, ha="right")
+
+
+def _draw_ramp(axes: Axes) -> None:
+    layer = LAYERS["belief"]
+    axes.imshow(layer.colours()[None, 1:], extent=(0, 1, 0, 1), aspect="auto", interpolation="bilinear")
+    axes.set_axis_off()
+    axes.text(0, 1.7, layer.caption, size=8.5, color=style.INK)
+    for share, label in layer.ticks.items():
+        axes.text(share, -0.4, label, size=8, color=style.MUTED, ha="center", va="top")
+
+
+def _draw_key(axes: Axes, timeline: Timeline, kinds: set[str]) -> None:
+    mission = timeline.run.mission
+    handles: list[Artist] = [_marks(mark) for kind, mark in reversed(style.MARKS.items()) if kind in kinds]
+    for kind, shape in ("drone", "triangle"), ("rover", "square"):
+        if names := [robot.name for robot in mission.team if robot.kind == kind]:
+            colour = style.robot_colours(mission.motions)[names[0]]
+            handles.append(_marks(style.Mark(kind.capitalize(), shape, 13, colour, "#ffffff")))
+    if not mission.terrain.no_go_outline.is_empty:
+        handles.append(Patch(label="No-go zone", linewidth=0.8, **_NO_GO))
+    layout = {"loc": "upper left", "ncols": 3, "borderaxespad": 0, "columnspacing": 1.0, "labelspacing": 0.9}
+    axes.legend(handles=handles, frameon=False, fontsize=8, handlelength=1.4, labelcolor=style.INK, **layout)
+    axes.set_axis_off()

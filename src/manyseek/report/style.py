@@ -1,0 +1,80 @@
+"""The colours, marks and wording that the pages and the picture share."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from itertools import cycle
+from typing import NamedTuple
+
+from manyseek.mission.team import Robot
+
+INK, MUTED, RULE, ACCENT = "#17212b", "#5d6b78", "#dde2e6", "#0b6b88"
+NO_GO, CONTOUR, REPORT = "#b3261e", "#6b5a44", "#d6173c"
+
+# Cool and dark, to stand out from the warm colours of the belief.
+_ROBOT_COLOURS = "#1459d9", "#00876c", "#7a3fd1", "#0aa2d0", "#26313d", "#c026b3", "#5c8a00", "#8a5a2b"
+
+
+class Mark(NamedTuple):
+    title: str
+    shape: str  # Bokeh's name for it
+    size: int  # in pixels
+    fill: str
+    line: str
+    text: str = INK
+
+
+MARKS = {
+    "target": Mark("True target (simulated)", "circle", 29, "#ffffff00", INK),
+    "lookalike": Mark("Look-alike (simulated)", "x", 7, "#ffffff00", MUTED),
+    "start": Mark("Start", "hex", 14, INK, "#ffffff"),
+    "clue": Mark("Clue", "star", 16, "#ffffff", INK),
+    "sighting": Mark("Sighting", "star", 14, "#ffd21f", INK),
+    "withdrawn": Mark("Withdrawn report", "circle", 19, "#ffffff", MUTED, MUTED),
+    "lead": Mark("Open lead", "diamond", 19, "#ffd21f", INK),
+    "report": Mark("Report", "circle", 20, REPORT, "#ffffff", "#ffffff"),
+}
+
+_ENDINGS = {
+    "searched": "Finished: judged the area searched",
+    "stalled": "Gave up: no more progress",
+    "time limit": "Reached the time limit",
+    "battery": "Used its last battery",
+    "recalled": "Recalled by the operator",
+    "failed": "Failed",
+    "searching": "Still searching when the record ends",
+}
+
+
+def robot_colours(names: Iterable[str]) -> dict[str, str]:
+    return dict(zip(names, cycle(_ROBOT_COLOURS)))
+
+
+def ending(reason: str) -> str:
+    return _ENDINGS.get(reason, reason)
+
+
+def clock(time_s: float) -> str:
+    minutes, seconds = divmod(int(time_s), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
+
+
+def percent(share: float) -> str:
+    """Rounded down, and never 100%: a search is never that sure."""
+    if share >= 0.995:
+        return ">99%"
+    return "<1%" if 0 < share < 0.01 else f"{math.floor(100 * share + 1e-6)}%"
+
+
+def area(area_m2: float) -> str:
+    if area_m2 < 1000:
+        return f"{area_m2:.0f} m²"
+    return f"{area_m2 / 1e6:,.1f} km²" if area_m2 >= 1e6 else f"{area_m2 / 1e4:.1f} ha"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def team(robots: Iterable[Robot]) -> str:
+    return " and ".join(count(number, kind) for kind, number in Counter(robot.kind for robot in robots).items())

@@ -1,0 +1,43 @@
+"""A run in a few lines of text."""
+
+from collections import Counter
+
+from manyseek.report.findings import finds, gaps, lead_cells
+from manyseek.report.style import area, clock, count, ending, percent, team
+from manyseek.runs.run import Run
+
+_MOST_REPORTS = 12
+
+
+def headline(run: Run) -> list[str]:
+    """The facts that head the picture and the text."""
+    mission = run.mission
+    facts = [team(mission.team), area(mission.terrain.area.sum() * mission.grid.cell_m**2), f"policy {run.policy}"]
+    if not run.truth:
+        return facts
+    summary = run.summary()
+    found = f"{summary['found']} of {count(summary['targets'], 'target')} found"
+    return ["Simulation", *facts, found, count(summary["false_reports"], "false report")]
+
+
+def summary_text(run: Run) -> str:
+    belief = run.belief()
+    reports = finds(belief, run.reports)
+    lines = [", ".join(headline(run)) + "."]
+    for number, find in enumerate(reports[:_MOST_REPORTS], 1):
+        place, when = find.place, f"at {clock(find.first.time_s)}" if find.first else "from all observations together"
+        status = "" if find.status == "reported" else f", {find.status}"
+        lines.append(
+            f"  Report {number}: {place.lat:.5f}, {place.lon:.5f}  {percent(place.probability)} {when}{status}"
+        )
+    if len(reports) > _MOST_REPORTS:
+        lines.append(f"  and {len(reports) - _MOST_REPORTS} more")
+    lines.append(
+        f"After {clock(run.duration_s)}, the chance that a target in the area would have been found is "
+        f"{percent(belief.detection_chance())}."
+    )
+    unsearched_m2 = sum(gap.area_m2 for gap in gaps(belief))
+    lines.append(f"Left: {count(len(lead_cells(belief)), 'open lead')}, and {area(unsearched_m2)} not searched.")
+    endings = Counter(robot.ended for robot in run.robots.values())
+    lines += [f"{ending(reason)} ({count(robots, 'robot')})." for reason, robots in endings.items()]
+    return "\n".join(lines)
