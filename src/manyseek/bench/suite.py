@@ -16,4 +16,3 @@ class Suite:
     world: Callable[[str, int], tuple[Mission, Scenario]]  # from a scenario's name and a seed
     policies: Callable[[str], Mapping[str, str]]  # a scenario's policies: {label: `name,setting=value`}
     looks: int | None = None  # score full recovery at each of this many looks; None scores time to find
-    scores_belief: bool = True  # recovery by the product's belief, as well as by each policy's own estimate

@@ -1,0 +1,66 @@
+"""Digests of all that a result depends on, so that a study never mixes in results from other settings."""
+
+import hashlib
+import inspect
+import secrets
+from collections.abc import Iterable
+from dataclasses import fields
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+import manyseek
+from manyseek.bench.suite import Suite
+from manyseek.bench.variants import Variant
+from manyseek.policies.policy import PolicyMaker
+
+_PACKAGE = Path(manyseek.__file__).parent
+
+
+def digest(parts: Iterable[object]) -> str:
+    total = hashlib.blake2b(digest_size=8)
+    for part in parts:
+        data = part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode()
+        total.update(hashlib.blake2b(data).digest())
+    return total.hexdigest()
+
+
+@cache
+def code_fingerprint() -> str:
+    """Of manyseek's own source: a version number says nothing of a checkout that is being edited."""
+    return _sources(_PACKAGE.rglob("*.py"))
+
+
+def suite_fingerprint(suite: Suite) -> str:
+    """Of the code, and of one world of each scenario, layer by layer."""
+    parts: list[object] = [code_fingerprint(), suite.name]
+    for name in suite.scenarios:
+        mission, scenario = Variant(name).world(suite, 0)
+        parts += [getattr(mission.terrain, layer.name) for layer in fields(mission.terrain)]
+        parts += [mission.target_share, mission.team, mission.home, mission.sensors, mission.search, mission.radio]
+        parts += [scenario, mission.identity]
+    return digest(parts)
+
+
+def policy_fingerprint(policy: PolicyMaker) -> str:
+    """Of its name and settings and, for a user's policy, of every Python file in its folder."""
+    if isinstance(policy, partial):
+        keys = sorted(policy.keywords)
+        return digest([policy_fingerprint(policy.func), *policy.args, keys, *map(policy.keywords.get, keys)])
+    name, path = getattr(policy, "__qualname__", "<object>"), source_file(policy)
+    if "<" in name or path is None:  # a closure or a notebook's class can change unseen, so it always runs again
+        return secrets.token_hex(8)
+    own = path.is_relative_to(_PACKAGE)
+    return digest([policy.__module__, name, None if own else _sources(path.parent.glob("*.py"))])
+
+
+def source_file(policy: PolicyMaker) -> Path | None:
+    while isinstance(policy, partial):
+        policy = policy.func
+    path = getattr(inspect.getmodule(policy), "__file__", None)
+    return Path(path) if path else None
+
+
+def _sources(paths: Iterable[Path]) -> str:
+    return digest(path.read_bytes().splitlines() for path in sorted(paths))

@@ -1,0 +1,93 @@
+"""From trials to figures with 95% intervals.
+
+Intervals are percentile bootstraps over seeds. Every policy gets the same resamples, so ratios are paired.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from manyseek.bench.trial import Outcome
+from manyseek.terrain.grid import Floats
+
+Row = dict[str, Any]
+
+SHARES = (50, 80, 90)
+_RESAMPLES = 2000
+
+
+def summarise(outcomes: Sequence[Outcome], reference: Sequence[Outcome]) -> Row:
+    """`ratio` is the headline figure over that of `reference`, which ran on the same seeds."""
+    row: Row = {"trials": len(outcomes)}
+    if outcomes[0].recovered:
+        for prefix, belief in ("", False), ("belief_", True):
+            shares = recovery(outcomes, belief)
+            for share in SHARES:
+                row |= _interval(f"{prefix}looks_to_{share}", _looks_to(shares, share), 0)
+        headline, other = (_looks_to(recovery(group), 50) for group in (outcomes, reference))
+    else:
+        headline, other = (_means([mean_find_time_s(o) for o in group]) for group in (outcomes, reference))
+        row |= _interval("mean_find_time_s", headline, 1)
+        row |= _interval("find_all_time_s", _means([max(o.counted_times_s, default=np.nan) for o in outcomes]), 1)
+        times_s = [time_s for outcome in outcomes for time_s in outcome.find_times_s]
+        row["found_share"] = round(1 - times_s.count(None) / len(times_s), 4) if times_s else None
+        reports, false = _means([o.reports for o in outcomes]), _means([o.false_reports for o in outcomes])
+        row |= _interval("false_report_share", false / np.maximum(reports, 1e-12), 4)
+    with np.errstate(invalid="ignore"):
+        row |= _interval("ratio", np.where(np.isfinite(other), headline / other, np.nan), 2)
+    bytes_sent, robot_s = sum(o.bytes_sent for o in outcomes), sum(o.robots * o.duration_s for o in outcomes)
+    row["bytes_sent"] = round(bytes_sent / len(outcomes))
+    row["kbps_per_robot"] = round(8 * bytes_sent / 1000 / robot_s, 2) if robot_s else None
+    decisions_ms = [o.decision_ms_p50 for o in outcomes if o.decision_ms_p50 is not None]
+    row["decision_ms_p50"] = round(float(np.median(decisions_ms)), 3) if decisions_ms else None
+    if len(outcomes) == 1:  # one trial gives no interval
+        row |= {key: None for key in row if key.endswith(("_low", "_high"))}
+    return row
+
+
+def mean_find_time_s(outcome: Outcome) -> float:
+    return float(np.mean(outcome.counted_times_s or np.nan))
+
+
+def recovery(outcomes: Sequence[Outcome], belief: bool = False) -> Floats:
+    """The share of trials recovered at each look: the first row as measured, and a row for each resample."""
+    return _means([[mark == "1" for mark in (o.belief_recovered if belief else o.recovered)] for o in outcomes])
+
+
+def found_by(outcomes: Sequence[Outcome], times_s: Floats) -> Floats:
+    """The share of targets found by each time, in rows as for `recovery`."""
+    finds_s = np.array([outcome.find_times_s or (None,) for outcome in outcomes], float)
+    return _means((finds_s[:, :, None] <= times_s).mean(axis=1))
+
+
+def bounds(values: Floats) -> Floats:
+    """The 95% interval from the resampled rows. No value is interpolated, since some may be "never"."""
+    return np.quantile(values[1:], [0.025, 0.975], axis=0, method="inverted_cdf")
+
+
+def _means(by_trial: Any) -> Floats:
+    values = np.asarray(by_trial, float)
+    return _resamples(len(values)) @ values / len(values)
+
+
+@lru_cache(maxsize=1)
+def _resamples(trials: int) -> Floats:
+    """How often each trial is counted: once each in the first row."""
+    counts = np.random.default_rng(0).multinomial(trials, np.full(trials, 1 / trials), _RESAMPLES)
+    return np.vstack([np.ones(trials), counts])
+
+
+def _looks_to(shares: Floats, percent: int) -> Floats:
+    reached = shares >= percent / 100 - 1e-9
+    return np.where(reached.any(axis=1), reached.argmax(axis=1) + 1, np.inf)
+
+
+def _interval(name: str, values: Floats, decimals: int) -> Row:
+    """None stands for never."""
+    low, high = bounds(values)
+    figures = {name: values[0], f"{name}_low": low, f"{name}_high": high}
+    return {
+        key: round(float(value), decimals or None) if np.isfinite(value) else None for key, value in figures.items()
+    }

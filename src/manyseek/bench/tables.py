@@ -1,0 +1,106 @@
+"""A study as a table to read, and as tidy CSV."""
+
+import csv
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from manyseek.bench.statistics import SHARES, Row, mean_find_time_s
+from manyseek.bench.trial import Outcome
+from manyseek.bench.variants import Variant
+
+Outcomes = Mapping[Variant, Mapping[str, Sequence[Outcome]]]
+
+
+def markdown_table(rows: Sequence[Row]) -> str:
+    """It reads well in a terminal too. Brackets hold 95% intervals."""
+    shown = [_cells(row) for row in rows]
+    lines = [list(shown[0]), *(list(cells.values()) for cells in shown)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def write_tables(rows: Sequence[Row], outcomes: Outcomes, seeds: range, folder: Path) -> None:
+    (folder / "summary.md").write_text(markdown_table(rows) + "\n", encoding="utf-8")
+    _write_csv(folder / "summary.csv", rows)
+    trials = [
+        ({"scenario": str(variant), "policy": label, "seed": seed}, outcome)
+        for variant, by_policy in outcomes.items()
+        for label, by_seed in by_policy.items()
+        for seed, outcome in zip(seeds, by_seed, strict=True)
+    ]
+    _write_csv(folder / "trials.csv", (names | _trial_row(outcome) for names, outcome in trials))
+    if trials[0][1].recovered:
+        _write_csv(folder / "recovery.csv", _recovery_rows(outcomes))
+    else:
+        finds = (
+            names | {"target": number, "find_time_s": time_s}
+            for names, outcome in trials
+            for number, time_s in enumerate(outcome.find_times_s, 1)
+        )
+        _write_csv(folder / "finds.csv", finds)
+
+
+def _cells(row: Row) -> dict[str, str]:
+    def figure(key: str, style: str = ",.0f", missing: str = "-") -> str:
+        value, low, high = (row.get(key + end) for end in ("", "_low", "_high"))
+        if value is None:
+            return missing
+        return f"{value:{style}}" + (
+            "" if low is None else f" ({low:{style}}–{'' if high is None else format(high, style)})"
+        )
+
+    cells = {key.capitalize(): row[key].replace("|", r"\|") for key in ("scenario", "policy")}
+    if "looks_to_50" in row:
+        for share in SHARES:
+            cells["Looks to 50%" if share == 50 else f"{share}%"] = figure(f"looks_to_{share}", missing="never")
+        cells["By belief"] = " / ".join(str(row[f"belief_looks_to_{share}"] or "-") for share in SHARES)
+    else:
+        cells["Mean find, s"] = figure("mean_find_time_s")
+        cells["Find all, s"] = figure("find_all_time_s")
+        cells["Found"] = figure("found_share", ".1%")
+        cells["False"] = f"{row['false_report_share']:.1%}"
+        cells["kbit/s"] = figure("kbps_per_robot", ".2f")
+    cells["Ratio"] = "1" if row["ratio_low"] == row["ratio_high"] == 1 else figure("ratio", ".2f")
+    return cells | {"ms": figure("decision_ms_p50", ".2f")}
+
+
+def _trial_row(outcome: Outcome) -> Row:
+    row: Row
+    if outcome.recovered:
+        row = {
+            "first_recovery_look": outcome.recovered.find("1") + 1 or None,
+            "belief_first_recovery_look": outcome.belief_recovered.find("1") + 1 or None,
+        }
+    else:
+        row = {
+            "targets": len(outcome.find_times_s),
+            "found": sum(time_s is not None for time_s in outcome.find_times_s),
+            "mean_find_time_s": round(mean_find_time_s(outcome), 2) if outcome.find_times_s else None,
+            "find_all_time_s": max(outcome.counted_times_s, default=None),
+            "reports": outcome.reports,
+            "false_reports": outcome.false_reports,
+        }
+    return row | {key: getattr(outcome, key) for key in ("duration_s", "bytes_sent", "decision_ms_p50")}
+
+
+def _recovery_rows(outcomes: Outcomes) -> Iterator[Row]:
+    for variant, by_policy in outcomes.items():
+        for label, trials in by_policy.items():
+            for look in range(len(trials[0].recovered)):
+                yield {"scenario": str(variant), "policy": label, "looks": look + 1} | {
+                    f"{marks}_share": round(sum(getattr(o, marks)[look] == "1" for o in trials) / len(trials), 4)
+                    for marks in ("recovered", "belief_recovered")
+                }
+
+
+def _write_csv(path: Path, rows: Iterable[Row]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        for number, row in enumerate(rows):
+            if number == 0:
+                writer.writerow(row)
+            # A spreadsheet would run a label that starts like a formula.
+            writer.writerow(
+                f"'{v}" if isinstance(v, str) and v.startswith(tuple("=+-@\t\r")) else v for v in row.values()
+            )

@@ -1,0 +1,64 @@
+"""Running trials on this machine's cores, or on a Dask cluster. Outcomes come as they finish."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import manyseek
+from manyseek.bench.fingerprints import code_fingerprint, source_file
+from manyseek.bench.suite import Suite
+from manyseek.bench.trial import Outcome, Trial, run_trial
+from manyseek.errors import InputError
+
+_CONNECT_S = 10
+
+
+def on_cores(suite: Suite, trials: Sequence[Trial], jobs: int | None) -> Iterator[tuple[int, Outcome]]:
+    """Each trial's index and outcome, from `jobs` processes or one for each core."""
+    from joblib import Parallel, cpu_count, delayed
+
+    # Arrays are copied and not mapped: kernels compiled for writable arrays would be compiled again.
+    parallel = Parallel(min(jobs or cpu_count(), len(trials)), return_as="generator_unordered", max_nbytes=None)
+    return parallel(delayed(_numbered)(suite, index, trial) for index, trial in enumerate(trials))
+
+
+def on_cluster(suite: Suite, trials: Sequence[Trial], scheduler: str) -> Iterator[tuple[int, Outcome]]:
+    """The same from the workers of a Dask scheduler, which runs a dead worker's trials again."""
+    try:
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError:
+        raise InputError("A cluster needs Dask: pip install 'manyseek[cluster]'.") from None
+    try:
+        client = Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}.") from error
+    with client:
+        for path in {source_file(trial.policy) for trial in trials if _is_loose_module(trial)}:
+            client.upload_file(str(path))
+        # Sent once as a task's result, which the scheduler can make again if the worker that held it dies.
+        shared = client.submit(lambda: suite, pure=False)
+        jobs = [(code_fingerprint(), index, trial) for index, trial in enumerate(trials)]
+        futures = client.map(_on_worker, jobs, suite=shared, pure=False)
+        try:
+            for future in as_completed(futures, loop=client.loop):
+                yield future.result()
+        except KilledWorker as error:
+            raise InputError(f"A trial ended several workers in turn, perhaps for lack of memory: {error}") from error
+
+
+def _is_loose_module(trial: Trial) -> bool:
+    """Whether the policy is in a file of its own, which the workers may lack. Packages must be installed there."""
+    path = source_file(trial.policy)
+    module = getattr(trial.policy, "func", trial.policy).__module__
+    return path is not None and module == path.stem
+
+
+def _numbered(suite: Suite, index: int, trial: Trial) -> tuple[int, Outcome]:
+    return index, run_trial(suite, trial)
+
+
+def _on_worker(job: tuple[str, int, Trial], suite: Suite) -> tuple[int, Outcome]:
+    fingerprint, index, trial = job
+    if fingerprint != code_fingerprint():
+        where = Path(manyseek.__file__).parent
+        raise InputError(f"A worker runs other manyseek code, in {where}. Install the same version on every worker.")
+    return _numbered(suite, index, trial)
