@@ -2,10 +2,16 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+import msgspec
 
 from manyseek.sensing.observations import Count, Name, Observation, Record
 
 MAX_ADVERTISED_EDGES = 64  # a stream with more holes than this shows its oldest ones first
+MAX_STREAMS = 512  # boots, of all authors together; with the next limit, a status always fits in a message
+MAX_SEQUENCE = 2**32 - 2
+MAX_OBSERVATIONS = 2_000_000  # 64 robots that look every second, for eight hours
 
 
 class Holding(Record, frozen=True):
@@ -13,7 +19,8 @@ class Holding(Record, frozen=True):
 
     author: Name
     boot: Count
-    edges: tuple[Count, ...]  # start, end, start, end ...; each end is excluded
+    # start, end, start, end ...; each end is excluded
+    edges: Annotated[tuple[Count, ...], msgspec.Meta(max_length=MAX_ADVERTISED_EDGES)]
 
 
 class Log:
@@ -22,9 +29,10 @@ class Log:
     def __init__(self) -> None:
         self._streams: dict[tuple[str, int], dict[int, Observation]] = {}
         self._edges: dict[tuple[str, int], list[int]] = {}
+        self._count = 0
 
     def __len__(self) -> int:
-        return sum(map(len, self._streams.values()))
+        return self._count
 
     def __iter__(self) -> Iterator[Observation]:
         return (observation for stream in self._streams.values() for observation in stream.values())
@@ -32,10 +40,15 @@ class Log:
     def __contains__(self, observation: Observation) -> bool:
         return observation.sequence in self._streams.get((observation.author, observation.boot), ())
 
+    def has_room_for(self, observation: Observation) -> bool:
+        has_stream = len(self._streams) < MAX_STREAMS or (observation.author, observation.boot) in self._streams
+        return has_stream and self._count < MAX_OBSERVATIONS and observation.sequence <= MAX_SEQUENCE
+
     def add(self, observation: Observation) -> None:
         """Add an observation that the log does not hold yet."""
         key, sequence = (observation.author, observation.boot), observation.sequence
         self._streams.setdefault(key, {})[sequence] = observation
+        self._count += 1
         edges = self._edges.setdefault(key, [])
         index = bisect_right(edges, sequence)
         joins_before = index > 0 and edges[index - 1] == sequence
@@ -50,10 +63,13 @@ class Log:
         return [Holding(*key, tuple(edges[:MAX_ADVERTISED_EDGES])) for key, edges in self._edges.items()]
 
     def lacks_any_of(self, holdings: Sequence[Holding]) -> bool:
-        return any(
-            next(_difference(theirs.edges, self._edges.get((theirs.author, theirs.boot), ())), None)
-            for theirs in holdings
-        )
+        for theirs in holdings:
+            edges, mine = theirs.edges, self._edges.get((theirs.author, theirs.boot), ())
+            # Nearly always one range of mine covers all of theirs, and that is quick to see.
+            is_covered = edges and mine and mine[0] <= edges[0] and edges[-1] <= mine[1]
+            if not is_covered and next(_difference(edges, mine), None):
+                return True
+        return False
 
     def missing_from(self, holdings: Sequence[Holding]) -> Iterator[Observation]:
         """What this log has and a peer with `holdings` lacks, oldest first within each stream."""

@@ -8,13 +8,16 @@ from manyseek.agent import wire
 from manyseek.agent.events import Broadcast, Command, Keep
 from manyseek.agent.log import Log
 from manyseek.belief.belief import Belief
+from manyseek.errors import InputError
 from manyseek.mission.mission import Mission
 from manyseek.mission.route import Waypoint
 from manyseek.policies.policy import Teammate
+from manyseek.sensing.detector import MAX_RANGE_M
 from manyseek.sensing.observations import Content, Look, Observation, Order, RegionReading
 from manyseek.sensing.pose import Pose
-from manyseek.sensing.sensors import RegionSensor
+from manyseek.sensing.sensors import Camera, RegionSensor
 
+MAX_SENDERS = 128  # in touch at one time: the largest team, and as many stations
 _BATCH_BYTES = 1000  # long messages seldom cross a poor radio
 _IN_TOUCH_PERIODS = 4  # a peer heard within this many status periods is worth asking
 
@@ -35,7 +38,7 @@ class Peer:
         self._asked_s: dict[str, float] = {}
         self._repair_free_s = -float("inf")  # when the repair budget is whole again
         for observation in held:
-            self.take(observation)
+            self.take_trusted(observation)
 
     @property
     def recalled(self) -> bool:
@@ -45,8 +48,8 @@ class Peer:
         """Add an observation to the log and the belief. False if it was held already."""
         if observation in self.log:
             return False
-        self._check(observation.content)
         try:
+            self._check(observation.content)
             self.belief.add(observation)
         except (ValueError, zlib.error) as error:
             raise wire.Dropped("malformed") from error
@@ -59,8 +62,14 @@ class Peer:
     def publish(self, time_s: float, content: Content) -> list[Command]:
         """Make an observation of one's own."""
         observation = Observation(self.name, self.boot, self.log.next_sequence(self.name, self.boot), time_s, content)
-        self.take(observation)
-        return [Keep(observation), self._broadcast(wire.Observations([observation]))]
+        broadcast = self._broadcast(wire.Observations([observation]))
+        try:  # what teammates would refuse must not be kept: they would ask for it for ever
+            wire.decode(broadcast.data, self.mission.identity)
+        except wire.Dropped as dropped:
+            cause = dropped.__cause__ or dropped.reason
+            raise InputError(f"This {type(content).__name__} cannot be shared: {cause}.") from dropped
+        self.take_trusted(observation)
+        return [Keep(observation), broadcast]
 
     def status(
         self, time_s: float, pose: Pose | None = None, intent: Sequence[Waypoint] = (), active: bool = False
@@ -71,19 +80,45 @@ class Peer:
         return self._broadcast(wire.Status(pose, list(intent[: wire.MAX_INTENT_WAYPOINTS]), active, holdings, asks))
 
     def receive(self, time_s: float, data: bytes) -> list[Command]:
-        """Bad messages are counted in `dropped` and change nothing else."""
-        commands: list[Command] = []
+        """Bad messages, and bad observations in good ones, are counted in `dropped` and change nothing else."""
         try:
             message = wire.decode(data, self.mission.identity)
             if isinstance(message.body, wire.Observations):
-                for observation in message.body.items:
-                    if self.take(observation):
-                        commands.append(Keep(observation))
-            elif message.sender != self.name:
-                commands += self._hear_status(time_s, message.sender, message.body)
+                return [Keep(observation) for observation in message.body.items if self._take_heard(observation)]
+            if message.sender == self.name:
+                raise wire.Dropped("in my name")
+            return self._hear_status(time_s, message.sender, message.body)
         except wire.Dropped as dropped:
             self.dropped[dropped.reason] += 1
-        return commands
+            return []
+
+    def in_touch(self, time_s: float) -> list[str]:
+        """The peers that were heard lately."""
+        since_s = time_s - _IN_TOUCH_PERIODS * self.mission.radio.status_period_s
+        return [name for name, (heard_s, _) in self._statuses.items() if heard_s >= since_s]
+
+    def take_trusted(self, observation: Observation) -> None:
+        """`take`, for what is one's own or was stored: if that does not fit, the user must hear of it."""
+        try:
+            self.take(observation)
+        except wire.Dropped as dropped:
+            raise InputError(
+                f"A {type(observation.content).__name__} by {observation.author!r} does not fit this mission's map "
+                f"and sensors: it is {dropped.reason}."
+            ) from dropped
+
+    def _take_heard(self, observation: Observation) -> bool:
+        if observation in self.log:
+            return False
+        try:
+            if observation.boot == self.boot and observation.author == self.name:
+                raise wire.Dropped("in my name")  # it would take a number that this peer has yet to give
+            if not self.log.has_room_for(observation):
+                raise wire.Dropped("past a limit")
+            return self.take(observation)
+        except wire.Dropped as dropped:
+            self.dropped[dropped.reason] += 1
+            return False
 
     def _hear_status(self, time_s: float, sender: str, status: wire.Status) -> list[Command]:
         if status.pose is not None and sender in self.mission.motions:
@@ -94,14 +129,22 @@ class Peer:
                     raise wire.Dropped("out of range")
             robot = self.mission.robot(sender)
             self.teammates[sender] = Teammate(robot, time_s, status.pose, status.intent, status.active)
+        elif sender not in self._statuses and sender not in self.mission.motions:
+            self._make_room(time_s)
         self._statuses[sender] = time_s, status
         return self._repair(time_s, status) if status.asks == self.name else []
 
+    def _make_room(self, time_s: float) -> None:
+        """For a sender from outside the team, by forgetting those that have gone quiet."""
+        if len(self._statuses) >= MAX_SENDERS:
+            self._statuses = {name: self._statuses[name] for name in self.in_touch(time_s)}
+            self._asked_s = {name: asked_s for name, asked_s in self._asked_s.items() if name in self._statuses}
+        if len(self._statuses) >= MAX_SENDERS:
+            raise wire.Dropped("past a limit")
+
     def _choose_helper(self, time_s: float) -> str | None:
         """Of the peers in touch that hold something new, the one asked longest ago."""
-        since_s = time_s - _IN_TOUCH_PERIODS * self.mission.radio.status_period_s
-        in_touch = [name for name, (heard_s, _) in self._statuses.items() if heard_s >= since_s]
-        for name in sorted(in_touch, key=lambda name: self._asked_s.get(name, -1.0)):
+        for name in sorted(self.in_touch(time_s), key=lambda name: self._asked_s.get(name, -1.0)):
             if self.log.lacks_any_of(self._statuses[name][1].holdings):
                 self._asked_s[name] = time_s
                 return name
@@ -117,7 +160,7 @@ class Peer:
             if self._repair_free_s >= time_s + radio.status_period_s:
                 break
             size = len(wire.encode(observation))
-            if batch_bytes + size > _BATCH_BYTES:
+            if batch_bytes + size > _BATCH_BYTES or len(batches[-1]) == wire.MAX_BATCH_OBSERVATIONS:
                 batches.append([])
                 batch_bytes = 0
             batches[-1].append(observation)
@@ -128,13 +171,23 @@ class Peer:
     def _check(self, content: Content) -> None:
         grid, sensors = self.mission.grid, self.mission.sensors
         if isinstance(content, Look):
-            usable = content.sensor in sensors and content.window.fits(grid)
+            usable = content.sensor in sensors and content.window.fits(grid) and self._is_in_reach(content)
         elif isinstance(content, RegionReading):
             usable = isinstance(sensors.get(content.sensor), RegionSensor) and content.rectangle.fits(grid)
         else:
             usable = isinstance(content, Order) or grid.contains(content.x_m, content.y_m)
         if not usable:
             raise wire.Dropped("out of range")
+
+    def _is_in_reach(self, look: Look) -> bool:
+        """No camera sees further, which also bounds the work that a few compressed bytes can cause."""
+        window, cell_m = look.window, self.mission.grid.cell_m
+        row, column, reach = look.pose.y_m / cell_m, look.pose.x_m / cell_m, MAX_RANGE_M / cell_m + 2
+        rows_near = row - reach <= window.first_row and window.end_row <= row + reach
+        if rows_near and column - reach <= window.first_column and window.end_column <= column + reach:
+            return True
+        saw_nothing = window == (0, 1, 0, 1) and not len(look.unpack(self.mission.grid)[0])
+        return saw_nothing or not isinstance(self.mission.sensors[look.sensor], Camera)
 
     def _broadcast(self, body: wire.Observations | wire.Status) -> Broadcast:
         return Broadcast(wire.encode(wire.Message(wire.WIRE_VERSION, self.mission.identity, self.name, body)))

@@ -1,5 +1,6 @@
 """The messages that cross the radio: MessagePack, each one whole in itself and safe to repeat."""
 
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import msgspec
@@ -12,12 +13,13 @@ from manyseek.sensing.pose import Pose
 WIRE_VERSION = 1
 MAX_MESSAGE_BYTES = 256_000
 MAX_INTENT_WAYPOINTS = 32
+MAX_BATCH_OBSERVATIONS = 64
 
 
 class Observations(Record, frozen=True, tag=1):
     """The sender's own, or relayed for any author."""
 
-    items: list[Observation]
+    items: Annotated[list[Observation], msgspec.Meta(max_length=MAX_BATCH_OBSERVATIONS)]
 
 
 class Status(Record, frozen=True, tag=2):
@@ -30,36 +32,53 @@ class Status(Record, frozen=True, tag=2):
     asks: Name | None  # the one peer that is to fill the sender's gaps, so that not all of them do
 
 
-class Message(Record, frozen=True):
+class _Header(Record, frozen=True):
+    """What every version starts with."""
+
     version: int
     mission: bytes
+
+
+class Message(_Header, frozen=True):
     sender: Name
     body: Observations | Status
 
 
-DropReason = Literal["oversized", "malformed", "other version", "other mission", "out of range"]
+DropReason = Literal[
+    "oversized", "malformed", "other version", "other mission", "out of range", "past a limit", "in my name"
+]
 
 
 class Dropped(Exception):
     """A message that must not be used."""
 
     def __init__(self, reason: DropReason) -> None:
+        super().__init__(reason)
         self.reason = reason
 
 
 encode = msgspec.msgpack.Encoder().encode
 _decoder = msgspec.msgpack.Decoder(Message)
+_UNREADABLE = msgspec.DecodeError, UnicodeDecodeError, RecursionError
 
 
+@lru_cache(maxsize=4)  # in a simulation, every listener decodes the same bytes in turn
 def decode(data: bytes, mission_identity: bytes) -> Message:
     if len(data) > MAX_MESSAGE_BYTES:
         raise Dropped("oversized")
     try:
         message = _decoder.decode(data)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise Dropped("malformed") from error
+    except _UNREADABLE as error:
+        raise Dropped("malformed" if _version_of(data) == WIRE_VERSION else "other version") from error
     if message.version != WIRE_VERSION:
         raise Dropped("other version")
     if message.mission != mission_identity:
         raise Dropped("other mission")
     return message
+
+
+def _version_of(data: bytes) -> int:
+    try:
+        return msgspec.msgpack.decode(data, type=_Header).version
+    except _UNREADABLE:
+        return WIRE_VERSION

@@ -1,9 +1,20 @@
 """`manyseek robot`, and the options of the link, which `watch` shares."""
 
+import signal
+import sys
+import threading
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from manyseek.errors import InputError
+
+if TYPE_CHECKING:
+    from manyseek.mission.mission import Mission
+    from manyseek.robot.clock import Clock
+    from manyseek.robot.vehicle import Vehicle
 
 ListenOption = Annotated[
     str | None,
@@ -16,3 +27,84 @@ KeysOption = Annotated[
     Path | None,
     typer.Option(metavar="FOLDER", help="This member's folder from `manyseek keys`. Needed beyond loopback."),
 ]
+
+
+def robot(
+    mission: Annotated[Path, typer.Argument(help="The mission file, the same on every robot.")],
+    name: Annotated[str, typer.Option(help="Which of the team this is.")],
+    vehicle: Annotated[
+        str,
+        typer.Option(
+            metavar="ADDRESS",
+            help="The autopilot: /dev/ttyAMA0,921600, udpin:127.0.0.1:14550 or udpout:...; or airsim://HOST:PORT/NAME.",
+        ),
+    ],
+    detections: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Your detector: a program that prints a JSON line a frame.")
+    ] = None,
+    camera: Annotated[
+        str | None, typer.Option(metavar="SOURCE", help="Or a camera, stream or video, for the built-in detector.")
+    ] = None,
+    detector: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="For --camera: a Hugging Face model, folder or module:function.")
+    ] = None,
+    listen: ListenOption = None,
+    peer: PeerOption = None,
+    keys: KeysOption = None,
+    log: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The log to keep or carry on. Default: MISSION-NAME.sqlite.")
+    ] = None,
+    system: Annotated[
+        int | None, typer.Option(min=1, max=254, help="The autopilot's MAVLink id, if its link carries several.")
+    ] = None,
+) -> None:
+    """Run one robot of the team on its companion computer, until it is stopped."""
+    import logging
+
+    from manyseek.mission.file import load_mission
+    from manyseek.robot.clock import Clock
+    from manyseek.robot.frames import DetectorCommand
+    from manyseek.robot.keys import file_name
+    from manyseek.robot.link import Link
+    from manyseek.robot.logs import LOG_SUFFIX
+    from manyseek.robot.mount import LookSource, camera_of
+    from manyseek.robot.onboard import Onboard
+    from manyseek.runs.store import Store
+
+    if (detections is None) == (camera is None) or (detector and not camera):
+        raise InputError("Give one source of looks: --detections COMMAND, or --camera SOURCE with any --detector.")
+    plan, clock, stop = load_mission(mission), Clock(), threading.Event()
+    camera_of(plan, name)
+    if len(plan.team) > 1 and not (listen or peer):
+        raise InputError(f"{mission} has a team of {len(plan.team)}. Give --listen, and a --peer for each teammate.")
+    sys.path.append(str(Path.cwd()))  # for module:Class
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    logging.getLogger("manyseek").setLevel(logging.INFO)
+    with ExitStack() as stack:
+        looks: LookSource
+        if camera:
+            from manyseek.robot.camera import camera_source
+
+            looks = camera_source(plan, name, camera, detector)
+        else:
+            looks = stack.enter_context(DetectorCommand(detections or ""))
+        link = stack.enter_context(Link(listen, peer or [], keys))
+        body = stack.enter_context(_open_vehicle(vehicle, plan, name, system, clock))
+        log = log or mission.with_name(f"{mission.stem}-{file_name(name)}{LOG_SUFFIX}")
+        store = stack.enter_context(Store(log, plan.grid, name))
+        if store.notes("rehearsal"):
+            raise InputError(f"{log} is from a rehearsal, and its looks are not real. Choose another file.")
+        onboard = Onboard(plan, name, body, link, store, clock=clock)
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, lambda *_: stop.set())
+        onboard.run(looks, stop)
+
+
+def _open_vehicle(address: str, mission: "Mission", name: str, system: int | None, clock: "Clock") -> "Vehicle":
+    if address.startswith("airsim://"):
+        from manyseek.robot.airsim import AirSimVehicle
+
+        return AirSimVehicle(address, mission, name, clock)
+    from manyseek.robot.mavlink import MavlinkVehicle
+
+    return MavlinkVehicle(address, mission, name, system, clock)

@@ -19,7 +19,6 @@ class Outbox:
 
     def __init__(self, store: Store, link: Link) -> None:
         self.notes: list[Note] = []
-        self.bytes_sent = 0
         self._store, self._link = store, link
         self._observations: list[Observation] = []
         self._messages: list[bytes] = []
@@ -43,9 +42,10 @@ class Outbox:
 
     def flush(self, time_s: float) -> None:
         """Store, then send. If the store fails, nothing is sent."""
+        if self._messages:
+            self.notes.append(Note("bytes_sent", time_s, sum(map(len, self._messages))))
         if self._observations or self.notes:
             self._store.add(self._observations, time_s, self.notes)
         messages, self._observations, self.notes, self._messages = self._messages, [], [], []
         for data in messages:
             self._link.send(data)
-            self.bytes_sent += len(data)

@@ -1,0 +1,158 @@
+"""What an autopilot's MAVLink messages say about its vehicle."""
+
+import math
+from collections import deque
+from typing import Any, NamedTuple
+
+from manyseek.mission.mission import Mission
+from manyseek.mission.team import Rover
+from manyseek.robot.extra import robot_extra
+from manyseek.robot.vehicle import VehicleState
+from manyseek.sensing.pose import Pose
+
+with robot_extra():
+    from pymavlink.dialects.v20 import common as mav
+
+STALE_HEARTBEAT_S = 3.0
+STALE_POSITION_S = 2.0
+STALE_HEALTH_S = 5.0  # the fix and the battery
+WORST_ACCURACY_M = 5.0
+WORST_HDOP = 2.5
+UNKNOWN = 65535
+
+
+class Firmware(NamedTuple):
+    name: str
+    mode_name: str  # the one mode in which the vehicle is ours to command
+    mode: int
+
+
+ARDUCOPTER = Firmware("ArduCopter", "GUIDED", 4)
+ARDUROVER = Firmware("ArduRover", "GUIDED", 15)
+PX4 = Firmware("PX4", "Hold", 4 << 16 | 3 << 24)
+
+_GROUND = {mav.MAV_TYPE_GROUND_ROVER}
+_MULTIROTORS = {
+    getattr(mav, f"MAV_TYPE_{kind}")
+    for kind in (
+        "QUADROTOR",
+        "HEXAROTOR",
+        "OCTOROTOR",
+        "DECAROTOR",
+        "DODECAROTOR",
+        "TRICOPTER",
+        "COAXIAL",
+        "HELICOPTER",
+    )
+}
+
+
+class Autopilot:
+    """Give it every message with `hear`. It sends nothing."""
+
+    def __init__(self, mission: Mission, name: str, system: int | None = None) -> None:
+        self.system = system
+        self.lift_m = 0.0  # the terrain model's heights over the autopilot's
+        self._terrain, self._robot = mission.terrain, mission.robot(name)
+        self._is_chosen = system is not None
+        self._other_system: int | None = None
+        self._latest: dict[str, tuple[float, Any]] = {}
+        self._boot_times_s: deque[float] = deque(maxlen=100)
+
+    def hear(self, time_s: float, message: Any) -> bool:
+        """False if the message is from anything else on the link, such as a ground station or a gimbal."""
+        kind, system = message.get_type(), message.get_srcSystem()
+        if message.get_srcComponent() != mav.MAV_COMP_ID_AUTOPILOT1:
+            return False
+        if kind == "HEARTBEAT" and message.autopilot != mav.MAV_AUTOPILOT_INVALID and not self._is_chosen:
+            if self.system is None:
+                self.system = system
+            elif system != self.system:
+                self._other_system = system
+        if system != self.system:
+            return False
+        if kind == "GLOBAL_POSITION_INT":
+            # Dated by the vehicle's clock, set by the quickest recent message: one that waited in a buffer is old.
+            self._boot_times_s.append(time_s - message.time_boot_ms / 1000)
+            time_s = min(self._boot_times_s) + message.time_boot_ms / 1000
+        self._latest[kind] = time_s, message
+        return True
+
+    @property
+    def firmware(self) -> Firmware | None:
+        """None until it is heard, and if it cannot drive this kind of robot."""
+        heartbeat, is_rover = self._fresh("HEARTBEAT"), isinstance(self._robot, Rover)
+        if heartbeat is None or heartbeat.type not in (_GROUND if is_rover else _MULTIROTORS):
+            return None
+        if heartbeat.autopilot == mav.MAV_AUTOPILOT_ARDUPILOTMEGA:
+            return ARDUROVER if is_rover else ARDUCOPTER
+        return PX4 if heartbeat.autopilot == mav.MAV_AUTOPILOT_PX4 else None
+
+    @property
+    def is_armed(self) -> bool:
+        heartbeat = self._fresh("HEARTBEAT")
+        return heartbeat is not None and bool(heartbeat.base_mode & mav.MAV_MODE_FLAG_SAFETY_ARMED)
+
+    def is_in_mode(self) -> bool:
+        firmware = self.firmware
+        return firmware is not None and self._fresh("HEARTBEAT").custom_mode == firmware.mode
+
+    def state(self, now_s: float) -> VehicleState:
+        located = self._locate(now_s)
+        pose, lost = (located, None) if isinstance(located, Pose) else (None, located)
+        status = self._fresh("SYS_STATUS", now_s - STALE_HEALTH_S)
+        battery = status.battery_remaining / 100 if status and status.battery_remaining >= 0 else None
+        time_s = self._latest["GLOBAL_POSITION_INT"][0] if pose else now_s
+        return VehicleState(time_s, pose, battery, self._link_trouble(now_s) or lost or self._not_ours(), self.is_armed)
+
+    def _fresh(self, kind: str, since_s: float = -math.inf) -> Any:
+        time_s, message = self._latest.get(kind, (-math.inf, None))
+        return message if time_s >= since_s else None
+
+    def _link_trouble(self, now_s: float) -> str | None:
+        if not self._fresh("HEARTBEAT", now_s - STALE_HEARTBEAT_S):
+            return "no heartbeat from the autopilot"
+        if self._other_system is not None:
+            return f"autopilots {self.system} and {self._other_system} are both on this link: choose with --system"
+        if self.firmware is None:
+            return f"the vehicle is not an ArduPilot or PX4 {'rover' if isinstance(self._robot, Rover) else 'copter'}"
+        return None
+
+    def _not_ours(self) -> str | None:
+        if not self.is_armed:
+            return "the vehicle is not armed"
+        if self.firmware and not self.is_in_mode():
+            return f"the vehicle is not in {self.firmware.mode_name} mode"
+        # PX4's failsafes use Hold too, and only this tells them from a pilot's choice.
+        if self._fresh("HEARTBEAT").system_status > mav.MAV_STATE_ACTIVE:
+            return "the autopilot is in a failsafe"
+        return None
+
+    def _locate(self, now_s: float) -> Pose | str:
+        """The pose, or why there is none."""
+        position = self._fresh("GLOBAL_POSITION_INT", now_s - STALE_POSITION_S)
+        fix, home = self._fresh("GPS_RAW_INT", now_s - STALE_HEALTH_S), self._fresh("HOME_POSITION")
+        if position is None or fix is None or self._other_system is not None:
+            return "the position is stale"
+        is_exact = fix.h_acc <= 1000 * WORST_ACCURACY_M if fix.h_acc else fix.eph <= 100 * WORST_HDOP
+        if fix.fix_type < mav.GPS_FIX_TYPE_3D_FIX or not is_exact or position.hdg == UNKNOWN:
+            return "the position is poor"
+        terrain, grid = self._terrain, self._terrain.grid
+        x_m, y_m = grid.to_xy(position.lat / 1e7, position.lon / 1e7)
+        if not abs(x_m) + abs(y_m) < 1e6:
+            return "the vehicle is nowhere near the map"
+        yaw_deg = position.hdg / 100 % 360
+        if isinstance(self._robot, Rover):
+            ground_m = terrain.ground_at(x_m, y_m)
+            self.lift_m = ground_m - position.alt / 1000
+            altitude_m = ground_m + self._robot.camera_height_m
+        elif home is None:
+            return "the autopilot has not said where it took off"
+        else:
+            # Satellites and terrain models disagree by tens of metres, so heights count from the take-off point.
+            home_m = grid.to_xy(home.latitude / 1e7, home.longitude / 1e7)
+            if not grid.contains(*home_m):
+                return "the take-off point is off the map"
+            self.lift_m = terrain.ground_at(*home_m) - home.altitude / 1000
+            altitude_m = position.alt / 1000 + self.lift_m
+        return Pose(x_m, y_m, altitude_m, yaw_deg) if math.isfinite(altitude_m) else "the ground's height is unknown"

@@ -1,0 +1,106 @@
+"""The record of a real search, put together from its members' logs."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from manyseek.agent.events import Report
+from manyseek.agent.peer import Peer
+from manyseek.errors import InputError
+from manyseek.mission.mission import Mission
+from manyseek.runs.run import RobotRun, Run
+from manyseek.runs.store import Note, Store
+from manyseek.sensing.observations import Look, Observation
+
+LOG_SUFFIX = ".sqlite"
+_NOTE_KINDS = "track", "state", "report", "decision_ms", "bytes_sent"
+
+
+class _Log(NamedTuple):
+    path: Path
+    learned: list[tuple[float, Observation]]
+    notes: dict[str, list[Note]]
+
+
+def run_from_logs(mission: Mission, paths: Iterable[Path | str]) -> Run:
+    """A path is a log or a folder of them. A robot whose log is missing has the track of its looks that others hold."""
+    logs = _read(mission, paths)
+    # When each observation was first stored by anyone; a robot's word for that goes before a station's.
+    firsts: dict[tuple[str, int, int], tuple[bool, float, Observation]] = {}
+    for owner, log in logs.items():
+        for learned_s, observation in log.learned:
+            entry = owner not in mission.motions, learned_s, observation
+            if entry[:2] <= firsts.get(_name(observation), entry)[:2]:
+                firsts[_name(observation)] = entry
+    times_s = {name: o.time_s if o.author in mission.motions else s for name, (_, s, o) in firsts.items()}
+    moments_s = [*times_s.values(), *(note.time_s for log in logs.values() for note in log.notes["track"])]
+    if not moments_s:
+        raise InputError(f"{', '.join(str(log.path) for log in logs.values())}: nothing was recorded.")
+    start_s = min(moments_s)
+    duration_s = max(moments_s) - start_s
+    shifted = {name: replace(o, time_s=times_s[name] - start_s) for name, (*_, o) in firsts.items()}
+    observations = sorted(shifted.values(), key=lambda observation: observation.order)
+
+    def since_start(time_s: float) -> float:
+        return min(max(time_s - start_s, 0.0), duration_s)
+
+    robots, declared = {}, []
+    for name in mission.motions:
+        if name not in logs:
+            robots[name] = _without_log(name, observations)
+            continue
+        notes = logs[name].notes
+        track = np.array([[since_start(note.time_s), *note.data] for note in notes["track"]]).reshape(-1, 4)
+        ended = notes["state"][-1].data if notes["state"] else "never started"
+        ended_s = since_start(
+            max((note.time_s for note in notes["track" if ended == "searching" else "state"]), default=0)
+        )
+        learned = [(since_start(learned_s), shifted[_name(o)]) for learned_s, o in logs[name].learned]
+        sent, decisions_ms = ([note.data for note in notes[kind]] for kind in ("bytes_sent", "decision_ms"))
+        robots[name] = RobotRun(track, learned, ended, ended_s, sum(sent), decisions_ms)
+        for _, time_s, (cell, probability) in notes["report"]:
+            declared.append(Report(since_start(time_s), name, cell, *mission.grid.center_of(cell), probability))
+    declared = sorted(declared + _undeclared(mission, observations, declared))
+    return Run(mission, mission.search.policy, duration_s, robots, observations, declared, start_unix_s=start_s)
+
+
+def _name(observation: Observation) -> tuple[str, int, int]:
+    return observation.author, observation.boot, observation.sequence
+
+
+def _read(mission: Mission, paths: Iterable[Path | str]) -> dict[str, _Log]:
+    logs: dict[str, _Log] = {}
+    for given in map(Path, paths):
+        files = sorted(given.glob(f"*{LOG_SUFFIX}")) if given.is_dir() else [given]
+        if not files:
+            raise InputError(f"{given} holds no *{LOG_SUFFIX} log.")
+        for path in files:
+            with Store(path, mission.grid) as store:
+                log = _Log(path, store.learned(), {kind: store.notes(kind) for kind in _NOTE_KINDS})
+                if (other := logs.setdefault(store.owner, log)) is not log and not other.path.samefile(path):
+                    raise InputError(f"{other.path} and {path} are both logs of {store.owner!r}. Give one of them.")
+    return logs
+
+
+def _without_log(name: str, observations: list[Observation]) -> RobotRun:
+    poses = [(o.time_s, o.content.pose) for o in observations if o.author == name and isinstance(o.content, Look)]
+    track = np.array([[time_s, pose.x_m, pose.y_m, pose.altitude_amsl_m] for time_s, pose in poses]).reshape(-1, 4)
+    return RobotRun(track, [], "no log", poses[-1][0] if poses else 0.0)
+
+
+def _undeclared(mission: Mission, observations: list[Observation], declared: list[Report]) -> list[Report]:
+    """Finds that no log at hand declares: their finder's log is missing, or no one robot held all the evidence."""
+    peer = Peer(mission, "reader")
+    sure_since: dict[int, Observation] = {}
+    for observation in observations:
+        peer.take_trusted(observation)
+        sure_since |= dict.fromkeys(peer.belief.found - sure_since.keys(), observation)
+    grid, probability = mission.grid, peer.belief.probability
+    return [
+        Report(sure_since[cell].time_s, sure_since[cell].author, cell, *grid.center_of(cell), float(probability[cell]))
+        for cell in peer.belief.found
+        if not any(grid.are_neighbours(cell, report.cell) for report in declared)
+    ]

@@ -1,0 +1,215 @@
+"""A vehicle that runs ArduPilot or PX4. It is never armed, launched, landed or put in another mode from here."""
+
+import logging
+import math
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from manyseek.errors import InputError
+from manyseek.mission.mission import Mission
+from manyseek.robot.address import Address
+from manyseek.robot.autopilot import ARDUCOPTER, ARDUROVER, PX4, Autopilot, mav
+from manyseek.robot.clock import Clock
+from manyseek.robot.extra import robot_extra
+from manyseek.robot.vehicle import Vehicle, VehicleState
+from manyseek.sensing.pose import Pose
+
+RETRY_S = 1.0
+PX4_FRESH_MODE_S = 0.25
+_UNANSWERED_TRIES = 5
+_ASK_AGAIN_S = 5.0  # a restarted autopilot forgets what it was asked for, and the home moves at each arming
+_WANTED_HZ = {
+    mav.MAVLINK_MSG_ID_GLOBAL_POSITION_INT: 10,
+    mav.MAVLINK_MSG_ID_GPS_RAW_INT: 2,
+    mav.MAVLINK_MSG_ID_SYS_STATUS: 1,
+    mav.MAVLINK_MSG_ID_HOME_POSITION: 1,
+}
+_ONLY_YAW = 0b1001_1111_1111
+_NOT_FINAL = mav.MAV_RESULT_TEMPORARILY_REJECTED, mav.MAV_RESULT_IN_PROGRESS
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Order:
+    """A target that the autopilot has yet to accept."""
+
+    target: Pose
+    tries: int = 0
+
+
+class MavlinkVehicle(Vehicle):
+    """`address` is udpin:HOST:PORT or udpout:HOST:PORT on loopback, or a serial port as DEVICE,BAUD."""
+
+    def __init__(
+        self, address: str, mission: Mission, name: str, system: int | None = None, clock: Clock | None = None
+    ) -> None:
+        self._autopilot = Autopilot(mission, name, system)
+        self._grid, self._speed_mps = mission.grid, mission.motions[name].speed_mps
+        self._clock = clock or Clock()
+        self._port = _open(address)
+        self._mav = mav.MAVLink(self._port, srcComponent=mav.MAV_COMP_ID_ONBOARD_COMPUTER)
+        self._mav.robust_parsing = True
+        self._sending = threading.Lock()
+        self._order: _Order | None = None
+        self._unanswered: _Order | None = None  # an acknowledgement names no target, so only one is out at a time
+        self._refusal: str | None = None
+        self._untold: str | None = None  # a hindrance that came and may have gone since `state` was called
+        self._sent_s = self._asked_s = self._read_s = self._mode_known_s = -math.inf
+        self._closed = threading.Event()
+        self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
+        self._heart.start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._heart.join()
+        self._port.close()
+
+    def state(self) -> VehicleState:
+        state, self._untold = self._exchange(), None
+        return state
+
+    def go(self, target: Pose) -> None:
+        self._order = _Order(target)
+        self._exchange()
+
+    def face(self, yaw_deg: float) -> None:
+        if self._autopilot.firmware is ARDUROVER and not self._exchange().hindrance:
+            self._order = None
+            yaw = math.radians(yaw_deg)
+            self._send(
+                mav.MAVLink_set_position_target_local_ned_message(
+                    0, *self._whom, mav.MAV_FRAME_LOCAL_NED, _ONLY_YAW, *[0] * 9, yaw, 0
+                )
+            )
+
+    @property
+    def _whom(self) -> tuple[Any, int]:
+        return self._autopilot.system, mav.MAV_COMP_ID_AUTOPILOT1
+
+    def _exchange(self) -> VehicleState:
+        """Read all that has come, and only then command: planning may have taken long."""
+        now_s = self._clock.now_s()
+        accepted = None
+        for message in self._read():
+            if self._autopilot.hear(now_s, message):
+                if message.get_type() == "HEARTBEAT":
+                    self._hear_mode(now_s)
+                elif message.get_type() == "COMMAND_ACK":
+                    accepted = self._hear_answer(message) or accepted
+        self._read_s = now_s
+        state = self._autopilot.state(now_s)
+        if hindrance := state.hindrance or self._refusal or self._untold:
+            self._order, self._unanswered, self._untold = None, None, self._untold or hindrance
+        elif (
+            accepted and self._autopilot.firmware is ARDUCOPTER
+        ):  # which takes no yaw with a place, and forgets the last
+            self._command(mav.MAV_CMD_CONDITION_YAW, accepted.yaw_deg % 360)
+        if self._order and self._may_send(now_s):
+            self._reposition(now_s, self._order)
+        if self._autopilot.system is not None and now_s >= self._asked_s + _ASK_AGAIN_S:
+            self._asked_s = now_s
+            for message_id, rate_hz in _WANTED_HZ.items():
+                self._command(mav.MAV_CMD_SET_MESSAGE_INTERVAL, message_id, 1e6 / rate_hz)
+        return state._replace(hindrance=hindrance)
+
+    def _read(self) -> list[Any]:
+        messages = []
+        with suppress(OSError):  # an unplugged port, which shows as stale telemetry
+            while len(messages) < 10_000 and (data := self._port.recv(4096)):
+                messages += self._mav.parse_buffer(data) or []
+        return messages
+
+    def _hear_mode(self, now_s: float) -> None:
+        self._mode_known_s = self._read_s  # it came at some time since the last read
+        if not (self._autopilot.is_in_mode() and self._autopilot.is_armed):
+            self._refusal, self._untold = None, self._untold or self._autopilot.state(now_s).hindrance
+
+    def _hear_answer(self, answer: Any) -> Pose | None:
+        """The target that was accepted, if one was."""
+        is_for_us = answer.target_component in (0, mav.MAV_COMP_ID_ONBOARD_COMPUTER)
+        order = self._unanswered
+        if order is None or not is_for_us or answer.command != mav.MAV_CMD_DO_REPOSITION or answer.result in _NOT_FINAL:
+            return None
+        self._unanswered = None
+        if self._order is order:
+            self._order = None
+        if answer.result == mav.MAV_RESULT_ACCEPTED:
+            return order.target
+        # It may be a fence, and that is not to be argued with.
+        result = mav.enums["MAV_RESULT"].get(answer.result)
+        self._refusal = (
+            f"the autopilot refused a waypoint ({result.name if result else answer.result}). "
+            "To go on, switch to another mode and back"
+        )
+        return None
+
+    def _may_send(self, now_s: float) -> bool:
+        if self._unanswered and now_s < self._sent_s + RETRY_S:
+            return False
+        # PX4 takes a place only together with a change to Hold, which would undo a pilot's unheard switch.
+        return self._autopilot.firmware is not PX4 or now_s - self._mode_known_s <= PX4_FRESH_MODE_S
+
+    def _reposition(self, now_s: float, order: _Order) -> None:
+        order.tries += 1
+        if order.tries == _UNANSWERED_TRIES:
+            _log.warning("The autopilot does not acknowledge commands. Still trying.")
+        self._unanswered, self._sent_s = order, now_s
+        target, is_px4 = order.target, self._autopilot.firmware is PX4
+        lat, lon = self._grid.to_lat_lon(target.x_m, target.y_m)
+        yaw = math.radians((target.yaw_deg + 180) % 360 - 180) if is_px4 else 0.0
+        settings = self._speed_mps, mav.MAV_DO_REPOSITION_FLAGS_CHANGE_MODE * is_px4, 0, yaw
+        place = round(lat * 1e7), round(lon * 1e7), target.altitude_amsl_m - self._autopilot.lift_m
+        self._send(
+            mav.MAVLink_command_int_message(
+                *self._whom, mav.MAV_FRAME_GLOBAL, mav.MAV_CMD_DO_REPOSITION, 0, 0, *settings, *place
+            )
+        )
+
+    def _command(self, command: int, *parameters: float) -> None:
+        self._send(mav.MAVLink_command_long_message(*self._whom, command, 0, *(*parameters, *[0] * 7)[:7]))
+
+    def _send(self, message: Any) -> None:
+        with self._sending:
+            # A part of the vehicle, and never system 255, whose heartbeat would mask the loss of the ground station.
+            self._mav.srcSystem = self._autopilot.system or 1
+            self._mav.send(message)
+
+    def _beat(self) -> None:
+        """In its own thread, so that planning never delays it."""
+        kind = mav.MAV_TYPE_ONBOARD_CONTROLLER, mav.MAV_AUTOPILOT_INVALID
+        while not self._closed.is_set():
+            self._send(mav.MAVLink_heartbeat_message(*kind, 0, 0, mav.MAV_STATE_ACTIVE, 3))
+            self._closed.wait(1.0)
+
+
+def _open(address: str) -> Any:
+    with robot_extra():
+        from pymavlink import mavutil
+
+        kind, _, rest = address.partition(":")
+        device, _, baud = address.partition(",")
+        try:
+            if kind in ("udp", "udpin", "udpout") and ":" in rest:
+                if not (where := Address.parse(rest)).is_loopback:
+                    raise InputError(
+                        f"MAVLink on {where} would trust anyone on the network. Use a serial port, "
+                        "or have a router such as mavlink-router forward it to 127.0.0.1."
+                    )
+                port = mavutil.mavudp(str(where), input=kind != "udpout")
+                if kind == "udpout":
+                    port.port.bind((where.host, 0))  # left to itself, it would hear every interface
+                return port
+            if Path(device).is_char_device():
+                return mavutil.mavserial(device, int(baud or 115_200), autoreconnect=True)
+        except InputError:
+            raise
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot open the vehicle at {address}: {error}.") from error
+    raise InputError(
+        f"There is no vehicle at {address!r}. Write udpin:127.0.0.1:14550, udpout:127.0.0.1:14550, "
+        "or a serial port that exists, like /dev/ttyAMA0,921600."
+    )

@@ -1,0 +1,123 @@
+"""The camera on the vehicle: where it was when a frame was taken, and which frames count."""
+
+import bisect
+import logging
+import math
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+
+from manyseek.errors import InputError
+from manyseek.mission.mission import Mission
+from manyseek.mission.team import Hopper
+from manyseek.robot.clock import Clock
+from manyseek.sensing.observations import Look
+from manyseek.sensing.pose import Pose
+from manyseek.sensing.sensors import Camera
+
+OLDEST_FRAME_S = 60.0
+_WIDEST_GAP_S = 1.1  # between the two measured poses around a frame
+_EARLY_SHARE = 0.9  # of a period, so that frames that come once a period all count despite jitter
+_RESTART_S = 2.0
+_QUIET_S = 30.0  # between two warnings about frames
+
+_log = logging.getLogger(__name__)
+
+
+def camera_of(mission: Mission, name: str) -> Camera:
+    """Refuses the papers' robots and sensors."""
+    robot = mission.robot(name)
+    camera = mission.sensors[robot.sensor]
+    if isinstance(robot, Hopper) or not isinstance(camera, Camera):
+        raise InputError(f"{name!r} exists only in simulation: a real robot is a drone or a rover with a camera.")
+    return camera
+
+
+class Mount:
+    """A source of looks is given one. Its methods are safe to call from the source's thread."""
+
+    def __init__(self, mission: Mission, name: str, clock: Clock) -> None:
+        self.mission, self.clock = mission, clock
+        self.sensor_name = mission.robot(name).sensor
+        self.camera = camera_of(mission, name)
+        self.closed = threading.Event()  # set when the robot stops
+        self.looks: queue.SimpleQueue[Look] = queue.SimpleQueue()
+        self._poses: deque[tuple[float, Pose]] = deque()
+        self._measured = threading.Condition()
+        self._claimed_s = self._warned_s = -math.inf
+
+    def claim(self, unix_s: float) -> Pose | None:
+        """The camera's measured pose for a frame taken at `unix_s`, or None if the frame is not to be used.
+
+        One frame counts in each period of the sensor: frames closer together repeat each other's errors,
+        and the belief would take them for independent.
+        """
+        time_s = self.clock.from_unix_s(unix_s)
+        age_s = self.clock.now_s() - time_s
+        if not -1 <= age_s <= OLDEST_FRAME_S:
+            self.warn(f"its time is {-age_s:+.0f} s from now. Give Unix time in seconds, on this computer's clock")
+            return None
+        if time_s < self._claimed_s + _EARLY_SHARE * self.camera.period_s:
+            return None
+        if (pose := self._pose_at(time_s, _WIDEST_GAP_S - age_s)) is None:
+            return None
+        self._claimed_s = time_s
+        return self.camera.aim(pose)
+
+    def warn(self, cause: str) -> None:
+        """Tell the operator why a frame was left out."""
+        if self.clock.now_s() >= self._warned_s + _QUIET_S:
+            self._warned_s = self.clock.now_s()
+            _log.warning("A frame was left out: %s.", cause)
+
+    def record(self, time_s: float, pose: Pose) -> None:
+        """A measured pose of the vehicle."""
+        with self._measured:
+            if not self._poses or time_s > self._poses[-1][0]:
+                self._poses.append((time_s, pose))
+                while self._poses[0][0] < time_s - OLDEST_FRAME_S - _WIDEST_GAP_S:
+                    self._poses.popleft()
+                self._measured.notify_all()
+
+    def start(self, source: "LookSource") -> None:
+        """Run a source in a thread of its own, and again whenever it fails."""
+        threading.Thread(target=self._run, args=(source,), name="looks", daemon=True).start()
+
+    def _run(self, source: "LookSource") -> None:
+        while not self.closed.is_set():
+            try:
+                for look in source(self):
+                    if self.closed.is_set():
+                        return
+                    if look is not None:
+                        self.looks.put(look)
+                return
+            except Exception as error:  # a user's detector may fail in any way, and the vehicle is in the air
+                if not self.closed.is_set():
+                    cause = str(error) if isinstance(error, InputError) else repr(error)
+                    _log.error("The detector failed, and nothing counts as searched until it is back: %s", cause)
+            self.closed.wait(_RESTART_S)
+
+    def _pose_at(self, time_s: float, wait_s: float) -> Pose | None:
+        time_s -= 1e-3  # rounding must not put a frame after the pose that was measured with it
+        poses = self._poses
+        with self._measured:
+            self._measured.wait_for(lambda: poses and poses[-1][0] >= time_s, wait_s)
+            index = bisect.bisect_left(poses, time_s, key=lambda measured: measured[0])
+            if not 0 < index < len(poses):
+                return None
+            (before_s, before), (after_s, after) = poses[index - 1], poses[index]
+        if after_s - before_s > _WIDEST_GAP_S:
+            return None
+        share = (time_s - before_s) / (after_s - before_s)
+        turn_deg = (after.yaw_deg - before.yaw_deg + 180) % 360 - 180
+        return Pose(
+            before.x_m + share * (after.x_m - before.x_m),
+            before.y_m + share * (after.y_m - before.y_m),
+            before.altitude_amsl_m + share * (after.altitude_amsl_m - before.altitude_amsl_m),
+            (before.yaw_deg + share * turn_deg) % 360,
+        )
+
+
+LookSource = Callable[[Mount], Iterable[Look | None]]

@@ -1,0 +1,183 @@
+"""The process on a vehicle's companion computer: it drives one Agent, as the simulator does."""
+
+import logging
+import math
+import threading
+import time
+from collections import Counter
+
+import numpy as np
+
+from manyseek.agent.agent import Agent
+from manyseek.agent.events import Arrived, Event, Finish, GoTo, Received, Report, Sensed, Started, Tick
+from manyseek.mission.mission import Mission
+from manyseek.mission.team import Drone
+from manyseek.policies.policy import PolicyMaker
+from manyseek.robot.clock import Clock
+from manyseek.robot.follower import Follower
+from manyseek.robot.link import Link
+from manyseek.robot.mount import LookSource, Mount
+from manyseek.robot.outbox import Outbox, new_boot
+from manyseek.robot.vehicle import Vehicle, VehicleState
+from manyseek.runs.store import Note, Store
+from manyseek.sensing.pose import Pose
+
+_STEP_S = 0.05
+_TRACK_PERIOD_S = 1.0
+_HEALTH_PERIOD_S = 30.0
+_BATTERY_SHORTFALL = 0.05  # when it has drained by this much more than planned, the way home is planned anew
+_HANDOVER_SLACK_M = 3.0
+
+_log = logging.getLogger(__name__)
+
+
+class Onboard:
+    """Call `run`, or `step` in a loop of your own. What `store` holds is what the robot knew before it restarted."""
+
+    def __init__(
+        self,
+        mission: Mission,
+        name: str,
+        vehicle: Vehicle,
+        link: Link,
+        store: Store,
+        policy: PolicyMaker | None = None,
+        rng: np.random.Generator | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        self.clock = clock or Clock()
+        self.mount = Mount(mission, name, self.clock)
+        self.agent = Agent(mission, name, rng or np.random.default_rng(), policy, new_boot(), store.observations())
+        self.hindrance: str | None = "it has only just started"  # None while the vehicle is ours to command
+        self.finished: str | None = None  # why it came home
+        self._vehicle, self._link, self._outbox = vehicle, link, Outbox(store, link)
+        self._follower: Follower | None = None
+        self._pose: Pose | None = None  # the last that was measured
+        self._started: Started | None = None
+        self._tracked_s = self._unplaced_status_s = -math.inf
+        self._checked_s = self._looked_s = self.clock.now_s()
+        self._worries: list[str] = []
+        if held := len(self.agent.peer.log):
+            last = time.strftime("%Y-%m-%d %H:%M", time.localtime(max(o.time_s for o in self.agent.peer.log)))
+            _log.info("Carrying on from %s: %s observations, the last from %s.", store.path, f"{held:,}", last)
+
+    def run(self, looks: LookSource, stop: threading.Event | None = None) -> None:
+        """Search, and after that relay, until `stop` is set. The vehicle then holds at its last target."""
+        self.mount.start(looks)
+        try:
+            while not (stop and stop.is_set()):
+                self.step(_STEP_S)
+            self.flush()
+        finally:
+            self.mount.closed.set()
+
+    def step(self, wait_s: float = 0.0) -> None:
+        for data in self._link.drain(wait_s):
+            self._tell(Received(self.clock.now_s(), data))
+        state = self.measure()
+        now_s = self.clock.now_s()
+        self._hand_over(now_s, state)
+        while self._pose and not self.mount.looks.empty():
+            self._looked_s = now_s
+            self._tell(Sensed(now_s, self._pose, self.mount.looks.get()))
+        if state.pose:
+            self._tell(Tick(now_s, state.pose))
+            if self._follower and self._follower.advance(now_s, state.pose):
+                self._follower = None
+                self._tell(Arrived(now_s, state.pose))
+        elif now_s >= self._unplaced_status_s:  # with no position it can still trade observations
+            self._unplaced_status_s = now_s + self.agent.mission.radio.status_period_s
+            self._outbox.take([self.agent.peer.status(now_s)])
+        if now_s >= self._checked_s + _HEALTH_PERIOD_S:
+            self._check_health(now_s)
+        if self._outbox.is_due:
+            self._outbox.flush(now_s)
+
+    def flush(self) -> None:
+        """Store the last of the track, which otherwise waits for the next message."""
+        self._outbox.flush(self.clock.now_s())
+
+    def measure(self) -> VehicleState:
+        """Read the vehicle, and keep its pose for the track and for frames."""
+        state = self._vehicle.state()
+        if pose := state.pose:
+            self._pose = pose
+            if state.armed:
+                self.mount.record(state.time_s, pose)
+            if state.armed and state.time_s >= self._tracked_s + _TRACK_PERIOD_S - 1e-3:
+                self._tracked_s = state.time_s
+                self._note("track", state.time_s, [round(m, 2) for m in (pose.x_m, pose.y_m, pose.altitude_amsl_m)])
+        return state
+
+    def _hand_over(self, now_s: float, state: VehicleState) -> None:
+        """Give way at once to a pilot or a failsafe, and start afresh from wherever the vehicle is given back."""
+        before, self.hindrance = self.hindrance, state.hindrance or self._unready(state)
+        if self.hindrance:
+            if self.hindrance != before:
+                _log.warning("Not commanding: %s.", self.hindrance)
+            self._follower = None
+            if before is None and self._pose:
+                pass  # PAUSED
+        elif state.pose and (before or self._must_start_again(now_s, state)):
+            battery = 1.0 if state.battery is None else state.battery
+            _log.info("Searching, with %.0f%% of the battery.", 100 * battery)
+            self._started, self.finished = Started(now_s, state.pose, battery), None
+            self._note("state", now_s, "searching")
+            self._tell(self._started)
+
+    def _unready(self, state: VehicleState) -> str | None:
+        robot, motion, pose = self.agent.robot, self.agent.motion, state.pose
+        if pose is None:
+            return "the position is unknown"
+        if self.hindrance is None:  # the rest is asked only of a vehicle that is being handed over
+            return None
+        if state.battery is None and math.isfinite(robot.endurance_min):
+            return "the battery's level is unknown"
+        if math.dist((pose.x_m, pose.y_m), motion.router.nearest_open(pose.x_m, pose.y_m)) > motion.router.grid.cell_m:
+            return "the vehicle is off the map, or in a place that is closed to it"
+        if isinstance(robot, Drone) and motion.height_of(pose) < robot.min_height_agl_m - _HANDOVER_SLACK_M:
+            return f"the vehicle is too low: climb to {motion.levels_m[0]:g} m above the ground, its own lowest level"
+        return None
+
+    def _must_start_again(self, now_s: float, state: VehicleState) -> bool:
+        if self.finished:
+            return self.finished == "recalled" and not self.agent.peer.recalled
+        if self._started is None or state.battery is None or math.isinf(self.agent.robot.endurance_min):
+            return False
+        planned = self._started.battery - (now_s - self._started.time_s) / (60 * self.agent.robot.endurance_min)
+        return state.battery < planned - _BATTERY_SHORTFALL
+
+    def _tell(self, event: Event) -> None:
+        decisions, started_s = self.agent.decisions, time.perf_counter()
+        commands = self.agent.handle(event)
+        if self.agent.decisions > decisions:
+            self._note("decision_ms", event.time_s, round(1000 * (time.perf_counter() - started_s), 3))
+        for command in self._outbox.take(commands):
+            if isinstance(command, GoTo) and not self.hindrance:
+                self._follower = Follower(self._vehicle, self.agent.motion, event.time_s, command.route)
+            elif isinstance(command, Report):
+                lat, lon = self.agent.mission.grid.to_lat_lon(command.x_m, command.y_m)
+                _log.info("Report: a target at %.6f, %.6f (%.1f%%).", lat, lon, 100 * command.probability)
+                self._note("report", event.time_s, [command.cell, command.probability])
+            elif isinstance(command, Finish):
+                _log.info("Home (%s). The vehicle is the pilot's to land or park.", command.reason)
+                self.finished = command.reason
+                self._note("state", event.time_s, command.reason)
+
+    def _note(self, kind: str, time_s: float, data: object) -> None:
+        self._outbox.notes.append(Note(kind, time_s, data))
+
+    def _check_health(self, now_s: float) -> None:
+        """Say what has gone quiet: a refused certificate or a hung detector gives no other sign."""
+        peer, worries = self.agent.peer, []
+        if unheard := set(self.agent.mission.motions) - {peer.name} - set(peer.in_touch(now_s)):
+            worries.append(f"Not heard: {', '.join(sorted(unheard))}. Check the range, addresses and keys.")
+        quiet_s = max(_HEALTH_PERIOD_S, 3 * self.mount.camera.period_s)
+        if self.hindrance is None and not self.finished and now_s - self._looked_s > quiet_s:
+            worries.append("No frames come from the detector, so nothing is being searched.")
+        if dropped := +(peer.dropped + Counter({"too fast": self._link.overflowed})):
+            worries.append(f"Messages dropped: {', '.join(f'{count} {why}' for why, count in dropped.items())}.")
+        for worry in worries:
+            if worry not in self._worries:
+                _log.warning("%s", worry)
+        self._checked_s, self._worries = now_s, worries

@@ -1,0 +1,1 @@
+"""A whole team as real processes on this computer, with simulated vehicles, faster than real time."""

@@ -1,0 +1,222 @@
+"""Runs a rehearsal. Time moves on only when every process has finished its step, however slow the computer."""
+
+import math
+import secrets
+import socket
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from manyseek.errors import InputError
+from manyseek.mission.mission import Mission
+from manyseek.policies.registry import find_policy
+from manyseek.robot.frames import Detection, Frame
+from manyseek.robot.keys import file_name
+from manyseek.robot.logs import LOG_SUFFIX, run_from_logs
+from manyseek.robot.mount import camera_of
+from manyseek.robot.rehearsal.player import Player
+from manyseek.robot.rehearsal.steps import Setup, Step
+from manyseek.robot.rehearsal.vehicle import SimulatedVehicle
+from manyseek.runs.folder import claim_folder, save_run
+from manyseek.runs.run import Run
+from manyseek.sensing.detector import SCORE_STEPS
+from manyseek.sensing.observations import Look
+from manyseek.sensing.pose import Pose
+from manyseek.sim.network import Network
+from manyseek.sim.scenario import Links, Scenario
+from manyseek.sim.world import World
+
+_STEP_S = 0.5
+_FIRST_KILL_S, _BETWEEN_KILLS_S, _DOWN_S = 20.0, 10.0, 20.0
+_LONGEST_SETTLING_S = 600.0  # robots that are home go on talking until they all hold the same, or this long
+
+
+class Outcome(NamedTuple):
+    run: Run
+    observations_lost: int  # stored once, and at the end missing from its author's log or from a living robot's
+    beliefs_agree: bool  # bit for bit, in the living robots' own processes
+    restarts: int
+
+
+class Rehearsal:
+    """The robots' logs go to `folder`. `kill` of them get SIGKILL early on, and are started again."""
+
+    def __init__(
+        self,
+        mission: Mission,
+        scenario: Scenario,
+        folder: Path | str,
+        policy: str | None = None,
+        seed: int = 0,
+        kill: int = 0,
+    ) -> None:
+        self.check(mission, policy, kill)
+        self.mission, self.scenario, self.seed = mission, scenario, seed
+        self.policy = policy or mission.search.policy
+        self.time_s = 0.0
+        self.addresses = [f"127.0.0.1:{port}" for port in free_ports(len(mission.team))]  # for a station to join
+        self.players: dict[str, Player] = {}
+        self._folder = claim_folder(folder)
+        # As in the simulator, so that one seed puts the targets in the same places.
+        world_rng, network_rng, _, self._sensor_rng = np.random.default_rng(seed).spawn(4)
+        self._world = World(mission, scenario, world_rng)
+        reach = Links(range_m=scenario.links.range_m, partitions=scenario.links.partitions)
+        self._network = Network(reach, list(mission.motions), network_rng)
+        self._step_s = min(_STEP_S, *(mission.sensors[robot.sensor].period_s for robot in mission.team))
+        self._start_unix_s = float(round(time.time()))
+        self._kills_s = {
+            robot.name: _FIRST_KILL_S + _BETWEEN_KILLS_S * n for n, robot in enumerate(mission.team[:kill])
+        }
+        self._failures_s = {mission.robot(failure.robot).name: 60 * failure.at_min for failure in scenario.failures}
+        self._restarts_s: dict[str, float] = {}
+        self._restarts = 0
+
+    @staticmethod
+    def check(mission: Mission, policy: str | None, kill: int) -> None:
+        """Refuse what cannot be rehearsed, before any folder or process is made."""
+        if not 0 <= kill <= len(mission.team):
+            raise InputError(f"Cannot kill {kill} robots: the team has {len(mission.team)}.")
+        find_policy(policy or mission.search.policy)
+        for robot in mission.team:
+            camera_of(mission, robot.name)
+
+    @property
+    def detection_chance(self) -> float:
+        return max((player.done.chance for player in self._living if player.done), default=0.0)
+
+    def run(self, speed: float = math.inf, progress: Callable[["Rehearsal"], None] | None = None) -> Outcome:
+        """At most `speed` times as fast as real time. `progress` is called after each step."""
+        with ExitStack() as stack:
+            self._cast(stack)
+            for _ in self._search_and_settle():
+                began_s = time.monotonic()
+                self._step()
+                if progress:
+                    progress(self)
+                time.sleep(max(began_s + self._step_s / speed - time.monotonic(), 0))
+            self._step(wants_belief=True)
+            beliefs = {player.done.belief for player in self._living if player.done}
+            living = [player.robot.name for player in self._living]
+            for player in self._living:
+                player.stop()
+        run = self._record()
+        return Outcome(run, self._count_lost(run, living), len(beliefs) <= 1, self._restarts)
+
+    @property
+    def _living(self) -> list[Player]:
+        return [player for player in self.players.values() if player.is_running]
+
+    def _cast(self, stack: ExitStack) -> None:
+        shared = stack.enter_context(tempfile.TemporaryDirectory())
+        save_run(Run(self.mission, self.policy, 0.0, {}, [], []), shared)  # the mission alone: none of the truth
+        for index, (robot, address) in enumerate(zip(self.mission.team, self.addresses, strict=True)):
+            vehicle = SimulatedVehicle(self.mission, robot.name)
+            stack.callback(vehicle.close)
+            setup = Setup(
+                mission_folder=shared,
+                name=robot.name,
+                policy=self.policy,
+                seed=[self.seed, index],
+                time_s=self._start_unix_s,
+                log=str(self._folder / (file_name(robot.name) + LOG_SUFFIX)),
+                vehicle=vehicle.address,
+                listen=address,
+                peers=[other for other in self.addresses if other != address],
+                loss=self.scenario.links.loss,
+            )
+            player = self.players[robot.name] = Player(robot, vehicle, setup)
+            player.look_at_s = self.mission.sensors[robot.sensor].period_s * (1 + index / len(self.addresses))
+            stack.callback(player.stop, grace_s=0)
+            player.start(0.0)
+
+    def _search_and_settle(self) -> Iterator[None]:
+        while self._kills_s or self._restarts_s or not all(player.ended for player in self.players.values()):
+            yield
+        until_s = self.time_s + _LONGEST_SETTLING_S
+        while self.time_s < until_s and not self._is_settled():
+            yield
+
+    def _is_settled(self) -> bool:
+        """Whether the living robots hold alike, and all that the team made. A station may have added more."""
+        made = sum(sum(player.published.values()) for player in self.players.values())
+        held = {player.done.held for player in self._living if player.done}
+        return len(held) <= 1 and all(count >= made for count in held)
+
+    def _step(self, wants_belief: bool = False) -> None:
+        self.time_s += self._step_s
+        for name in _take_due(self._restarts_s, self.time_s):
+            if self.players[name].ended != "failed":
+                self.players[name].start(self.time_s)
+                self._restarts += 1
+        sent = {player.robot.name: player.done.sent for player in self._living if player.done}
+        hearers = {name: self._network.send(self.time_s, name, 0, self._pose_of)[1] for name in self.players}
+        for name, player in self.players.items():
+            player.pilot(self.time_s)
+            player.vehicle.advance(self._step_s)
+            others = [other for other in self.players if other != name]
+            owed = {other: sent[other] for other in others if other in sent and name in sent}
+            out_of_reach = [other for other in others if name not in hearers[other]]
+            player.tell(Step(self._start_unix_s + self.time_s, self._frame(player), owed, out_of_reach, wants_belief))
+        # In the middle of their step, so that it may fall in a write to the log.
+        for name in _take_due(self._kills_s, self.time_s):
+            self.players[name].stop(grace_s=0)
+            self._restarts_s[name] = self.time_s + _DOWN_S
+        for name in _take_due(self._failures_s, self.time_s):
+            if not self.players[name].ended:
+                self.players[name].stop(grace_s=0)
+                self.players[name].ended = "failed"
+        for player in self._living:
+            player.listen(self.time_s)
+
+    def _pose_of(self, name: str) -> Pose:
+        return self.players[name].vehicle.pose
+
+    def _frame(self, player: Player) -> Frame | None:
+        """What the robot's detector would print."""
+        if self.time_s < player.look_at_s - 1e-6 or not player.vehicle.armed:
+            return None
+        player.look_at_s = self.time_s + self.mission.sensors[player.robot.sensor].period_s
+        look = self._world.sense(player.robot, player.vehicle.pose, None, self._sensor_rng)
+        if not isinstance(look, Look):
+            return None
+        cells, steps = (array.tolist() for array in look.unpack(self.mission.grid))
+        detections = [Detection(step / SCORE_STEPS, cell=cell) for cell, step in zip(cells, steps, strict=True) if step]
+        return Frame(self._start_unix_s + self.time_s, detections)
+
+    def _record(self) -> Run:
+        run = run_from_logs(self.mission, [self._folder])
+        for name, player in self.players.items():
+            if player.ended == "failed":
+                run.robots[name].ended = "failed"
+        known = {"seed": self.seed, "scenario": self.scenario.model_dump(), "truth": self._world.truth}
+        return replace(run, policy=self.policy, start_unix_s=None, **known)
+
+    def _count_lost(self, run: Run, living: list[str]) -> int:
+        held = {name: {(o.author, o.boot, o.sequence) for _, o in robot.learned} for name, robot in run.robots.items()}
+        stored = set().union(*held.values())
+        for name, player in self.players.items():
+            stored |= {(name, boot, number) for boot, count in player.published.items() for number in range(count)}
+        return sum(any(key not in held[name] for name in (*living, key[0]) if name in held) for key in stored)
+
+
+def _take_due(times_s: dict[str, float], now_s: float) -> list[str]:
+    due = [name for name, time_s in times_s.items() if time_s <= now_s]
+    for name in due:
+        del times_s[name]
+    return due
+
+
+def free_ports(count: int) -> list[int]:
+    """UDP ports on loopback, below those that the system hands out, so that they stay free while a robot is down."""
+    ports: set[int] = set()
+    while len(ports) < count:
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", 20_000 + secrets.randbelow(12_000)))
+            ports.add(probe.getsockname()[1])
+    return list(ports)

@@ -1,0 +1,107 @@
+"""One robot's process in a rehearsal: the real one, but for its clock and a radio that loses messages on purpose."""
+
+import hashlib
+import logging
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+import numpy as np
+
+from manyseek.agent import wire
+from manyseek.errors import InputError
+from manyseek.policies.registry import find_policy
+from manyseek.robot.clock import SteppedClock
+from manyseek.robot.frames import look_from_frame
+from manyseek.robot.link import Link
+from manyseek.robot.mavlink import MavlinkVehicle
+from manyseek.robot.onboard import Onboard
+from manyseek.robot.rehearsal.steps import Done, Failed, Setup, Step
+from manyseek.runs.folder import load_run
+from manyseek.runs.store import Note, Store
+
+_LONGEST_WAIT_S = 1.0  # for messages that were sent; they never come while a connection is still being made
+
+
+class _RehearsedLink(Link):
+    """Waits for what teammates sent in the last step, so that a slow computer does not pass for a slow radio."""
+
+    def __init__(self, setup: Setup, identity: bytes, rng: np.random.Generator) -> None:
+        super().__init__(setup.listen, setup.peers)
+        self.sent = 0
+        self._identity, self._loss, self._rng = identity, setup.loss, rng
+        self._owed: Counter[str] = Counter()
+        self._out_of_reach: list[str] = []
+
+    def expect(self, step: Step) -> None:
+        self._owed += step.sent
+        self._out_of_reach, self.sent = step.out_of_reach, 0
+
+    def send(self, data: bytes) -> None:
+        self.sent += 1
+        super().send(data)
+
+    def drain(self, wait_s: float = 0.0) -> Iterator[bytes]:
+        heard, until_s = list(self._heard(0.0)), time.monotonic() + _LONGEST_WAIT_S
+        while +self._owed and (left_s := until_s - time.monotonic()) > 0:
+            heard += self._heard(left_s)
+        for sender in +self._owed:
+            self._owed[sender] = 0
+        yield from heard
+
+    def _heard(self, wait_s: float) -> Iterator[bytes]:
+        for data in super().drain(wait_s):
+            sender = ""
+            with suppress(wire.Dropped):
+                sender = wire.decode(data, self._identity).sender
+            self._owed[sender] -= 1
+            if sender not in self._out_of_reach and self._rng.random() >= self._loss:
+                yield data
+
+
+def _rehearse(setup: Setup, steps: BinaryIO, answers: BinaryIO) -> None:
+    mission, clock = load_run(setup.mission_folder).mission, SteppedClock(setup.time_s)
+    policy_rng, radio_rng = np.random.default_rng(setup.seed).spawn(2)
+    with (
+        Store(setup.log, mission.grid, setup.name) as store,
+        _RehearsedLink(setup, mission.identity, radio_rng) as link,
+        MavlinkVehicle(setup.vehicle, mission, setup.name, clock=clock) as vehicle,
+    ):
+        store.add([], setup.time_s, [Note("rehearsal", setup.time_s, True)])
+        robot = Onboard(mission, setup.name, vehicle, link, store, find_policy(setup.policy), policy_rng, clock)
+        peer = robot.agent.peer
+        for line in steps:  # which ends when the director does, however that happens
+            step = msgspec.json.decode(line, type=Step)
+            clock.time_s = step.time_s
+            link.expect(step)
+            if step.frame and robot.measure().pose and (look := look_from_frame(robot.mount, step.frame)):
+                robot.mount.looks.put(look)
+            robot.step()
+            belief = hashlib.sha256(peer.belief.probability.tobytes()).hexdigest() if step.wants_belief else None
+            counts = link.sent, peer.boot, peer.log.next_sequence(peer.name, peer.boot), len(peer.log)
+            done = Done(*counts, peer.belief.detection_chance(), robot.hindrance, robot.finished, belief)
+            answers.write(msgspec.json.encode(done) + b"\n")
+        robot.flush()
+
+
+def _main() -> None:
+    answers = os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)  # whatever a user's policy prints must not pass for an answer
+    with suppress(BrokenPipeError):
+        if line := sys.stdin.buffer.readline():
+            setup = msgspec.json.decode(line, type=Setup)
+            logging.basicConfig(filename=Path(setup.log).with_suffix(".txt"), level=logging.INFO, format="%(message)s")
+            try:
+                _rehearse(setup, sys.stdin.buffer, answers)
+            except InputError as error:
+                answers.write(msgspec.json.encode(Failed(str(error))) + b"\n")
+
+
+if __name__ == "__main__":
+    _main()

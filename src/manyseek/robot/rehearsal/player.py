@@ -1,0 +1,92 @@
+"""The director's hold on one robot: its process, its vehicle and its pilot."""
+
+import math
+import os
+import subprocess
+import sys
+from contextlib import suppress
+
+import msgspec
+
+from manyseek.errors import InputError
+from manyseek.mission.team import Robot
+from manyseek.robot.rehearsal.steps import Done, Failed, Setup, Step
+from manyseek.robot.rehearsal.vehicle import SimulatedVehicle
+
+_PATIENCE_S = 30.0  # for the robot to take over a vehicle that is handed to it
+_EXIT_S = 10.0
+
+
+class Player:
+    def __init__(self, robot: Robot, vehicle: SimulatedVehicle, setup: Setup) -> None:
+        self.robot, self.vehicle, self.setup = robot, vehicle, setup
+        self.done: Done | None = None  # the last answer of the present process
+        self.published: dict[int, int] = {}  # by boot
+        self.ended: str | None = None  # why it finished for good, or "failed"
+        self.look_at_s = 0.0
+        self._process: subprocess.Popen[bytes] | None = None
+        self._batteries = robot.batteries - 1
+        self._launch_at_s = math.inf
+        self._obeyed_s = 0.0
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None
+
+    def start(self, time_s: float) -> None:
+        # In a session of its own, so that Ctrl-C reaches only the director, which ends it in order.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "manyseek.robot.rehearsal.member"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},  # so that it finds a user's policy
+            start_new_session=True,
+        )
+        self._obeyed_s = time_s
+        seed = [*self.setup.seed, len(self.published)]
+        self.tell(msgspec.structs.replace(self.setup, time_s=self.setup.time_s + time_s, seed=seed))
+
+    def stop(self, grace_s: float = _EXIT_S) -> None:
+        """With no grace, this is SIGKILL."""
+        process, self._process, self.done = self._process, None, None
+        if process:
+            with suppress(BrokenPipeError, subprocess.TimeoutExpired), process:
+                try:
+                    if grace_s:
+                        process.communicate(timeout=grace_s)
+                finally:
+                    process.kill()
+
+    def tell(self, message: Setup | Step) -> None:
+        if self._process and self._process.stdin:
+            with suppress(BrokenPipeError):  # `listen` finds out why
+                self._process.stdin.write(msgspec.json.encode(message) + b"\n")
+                self._process.stdin.flush()
+
+    def listen(self, time_s: float) -> None:
+        """Wait for the robot to finish its step, however long that takes."""
+        if not (self._process and self._process.stdout):
+            return
+        if not (line := self._process.stdout.readline()):
+            raise InputError(f"The process of {self.robot.name!r} ended with status {self._process.wait()}.")
+        answer = msgspec.json.decode(line, type=Done | Failed)
+        if isinstance(answer, Failed):
+            raise InputError(f"{self.robot.name}: {answer.error}")
+        self.done, self.published[answer.boot] = answer, answer.published
+        if not (answer.hindrance and self.vehicle.armed):
+            self._obeyed_s = time_s
+        elif time_s > self._obeyed_s + _PATIENCE_S:
+            raise InputError(f"{self.robot.name!r} does not take its vehicle: {answer.hindrance}.")
+
+    def pilot(self, time_s: float) -> None:
+        """Land a vehicle that has come home, and launch it again if it came for a battery."""
+        if time_s >= self._launch_at_s and not self.ended:
+            self._launch_at_s = math.inf
+            self.vehicle.launch()
+        elif self.done and self.done.finished and not self.done.hindrance:
+            self.vehicle.park()
+            if self.done.finished == "battery" and self._batteries:
+                self._batteries -= 1
+                self._launch_at_s = time_s + 60 * self.robot.turnaround_min
+            else:
+                self.ended = self.done.finished

@@ -1,0 +1,38 @@
+"""What the robot's process needs of a vehicle."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple, Self
+
+from manyseek.sensing.pose import Pose
+
+
+class VehicleState(NamedTuple):
+    time_s: float  # when the pose was measured, on the robot's clock
+    pose: Pose | None  # in the mission's metres and its terrain's heights; None when stale or poor
+    battery: float | None = 1.0  # the share that is left, if known
+    hindrance: str | None = None  # why it must not be commanded now, in words for the operator
+    armed: bool = True  # what a parked or carried vehicle sees is no evidence
+
+
+class Vehicle(ABC):
+    """Subclass this for a vehicle that does not speak MAVLink. One thread calls it, and no call should wait long."""
+
+    @abstractmethod
+    def state(self) -> VehicleState:
+        """Called about 20 times a second, though not while the robot plans."""
+
+    @abstractmethod
+    def go(self, target: Pose) -> None:
+        """Move straight to `target` at the robot's speed and stay there. A drone also turns to its yaw."""
+
+    def face(self, yaw_deg: float) -> None:  # noqa: B027
+        """Turn on the spot after arriving, for a vehicle that must face the way it moves."""
+
+    def close(self) -> None:  # noqa: B027
+        pass
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
