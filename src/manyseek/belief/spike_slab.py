@@ -1,0 +1,90 @@
+"""The belief for region readings: each cell is empty or holds a target of roughly known amplitude."""
+
+import numpy as np
+
+from manyseek.belief.readings import LinearSystem, RegionReadings, region_sensor
+from manyseek.belief.target_moves import Maps, Posterior, signals, sweep
+from manyseek.mission.mission import Mission
+from manyseek.sensing.observations import Observation
+from manyseek.terrain.grid import Floats
+
+COUNT_SHAPE = 2.0  # of the negative binomial prior on the count, wide because `expected_targets` is a guess
+_SURVIVING_SHARE = 0.35  # readings enter in steps small enough to leave this share of the maps effective
+_MOST_STEPS = 60
+
+
+class RegionBelief:
+    """A population of whole maps drawn from the posterior (sequential Monte Carlo).
+
+    Add each observation once. The work is done when the belief is next read. The order of the readings changes the
+    result only by sampling error.
+    """
+
+    def __init__(self, mission: Mission, rng: np.random.Generator | None = None, maps: int = 256) -> None:
+        names = [name for name, sensor in mission.sensors.items() if sensor.kind == "region"]
+        sensor = region_sensor(mission, (names or [mission.team[0].sensor])[0], "The belief for region readings")
+        self._rng = rng or np.random.default_rng(0)
+        self._readings = RegionReadings(mission)
+        self._absorbed = 0
+        size, expected = mission.grid.size, mission.search.expected_targets
+        share = mission.expected_targets / expected
+        counts = np.arange(np.count_nonzero(share))
+        count_ratios = (counts + COUNT_SHAPE) / (counts + 1) * expected / (expected + COUNT_SHAPE)
+        self._posterior = Posterior(
+            np.zeros((size, size)), np.zeros(size), share, count_ratios, sensor.amplitude, sensor.amplitude_sigma
+        )
+        self._maps = _from_prior(self._posterior, expected, maps, self._rng)
+
+    def add(self, observation: Observation) -> None:
+        self._readings.add(observation)
+
+    @property
+    def maps(self) -> Maps:
+        """Equally likely maps. Do not write to them."""
+        if self._absorbed < len(self._readings):
+            self._absorb(self._readings.system(self._absorbed))
+            self._absorbed = len(self._readings)
+        return self._maps
+
+    @property
+    def probability(self) -> Floats:
+        """The chance of a target, by cell."""
+        counts, cells, _ = self.maps
+        most = counts.max()
+        occupied = cells[:, :most][np.arange(most) < counts[:, None]]
+        return np.bincount(occupied, minlength=len(self._posterior.share)) / len(counts)
+
+    def _absorb(self, new: LinearSystem) -> None:
+        """Turn the new readings' likelihood up from nothing, resampling and moving the maps at each step."""
+        gram, projection = new.weights.T @ new.weights, new.values @ new.weights
+        left = 1.0
+        for steps_left in range(_MOST_STEPS, 0, -1):
+            misfit = ((signals(self._maps, new.weights) - new.values) ** 2).sum(axis=1) / 2
+            misfit -= misfit.min()
+            step = left if steps_left == 1 else _longest_step(misfit, left)
+            self._resample(np.exp(-step * misfit))
+            self._posterior.gram[...] += step * gram
+            self._posterior.projection[...] += step * projection
+            sweep(self._maps, self._posterior, self._rng)
+            if (left := left - step) == 0:
+                return
+
+    def _resample(self, weights: Floats) -> None:
+        counts, cells, amplitudes = self._maps
+        marks = (np.arange(len(weights)) + self._rng.random()) * weights.sum() / len(weights)
+        kept, most = weights.cumsum()[:-1].searchsorted(marks), counts.max()
+        counts[:], cells[:, :most], amplitudes[:, :most] = counts[kept], cells[kept, :most], amplitudes[kept, :most]
+
+
+def _longest_step(misfit: Floats, step: float) -> float:
+    while (weights := np.exp(-step * misfit)).sum() ** 2 < _SURVIVING_SHARE * len(misfit) * (weights @ weights):
+        step *= 0.7
+    return step
+
+
+def _from_prior(prior: Posterior, expected: float, maps: int, rng: np.random.Generator) -> Maps:
+    room = len(prior.count_ratios)
+    counts = rng.negative_binomial(COUNT_SHAPE, COUNT_SHAPE / (COUNT_SHAPE + expected), maps).clip(max=room)
+    with np.errstate(divide="ignore"):  # the earliest arrivals of a race are a draw without replacement
+        cells = (rng.standard_exponential((maps, len(prior.share))) / prior.share).argsort(axis=1)[:, :room]
+    return Maps(counts, cells.copy(), rng.normal(prior.amplitude, prior.amplitude_sigma, (maps, room)))

@@ -1,0 +1,155 @@
+"""Markov chain moves over maps with a few targets: the kernels behind `RegionBelief`.
+
+The likelihood of a map b is exp(projection @ b - b @ gram @ b / 2). Given the other targets, one target's amplitude
+integrates out in closed form, so a move can weigh every cell for it at once.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from manyseek.terrain.grid import Cells, Floats
+
+_NEGLIGIBLE = -32.0  # nats below the best cell
+_RULED_OUT = -1e18  # stands for the log of zero, which fast arithmetic may not see
+_STRIDE = 32
+_FAST = {"reassoc", "contract", "nsz", "nnan", "ninf"}
+
+
+class Maps(NamedTuple):
+    """Map m has `counts[m]` targets: the first entries of row m."""
+
+    counts: Cells
+    cells: Cells
+    amplitudes: Floats
+
+
+class Posterior(NamedTuple):
+    gram: Floats
+    projection: Floats
+    share: Floats  # of the prior, by cell
+    count_ratios: Floats  # P(k + 1 targets) / P(k targets), by k
+    amplitude: float
+    amplitude_sigma: float
+
+
+@njit(cache=True)
+def signals(maps: Maps, weights: Floats) -> Floats:
+    """What each row of `weights` would read on each map, without noise: (maps, rows)."""
+    result = np.zeros((len(maps.counts), len(weights)))
+    for index, count in enumerate(maps.counts):
+        for target in range(count):
+            for row in range(len(weights)):
+                result[index, row] += maps.amplitudes[index, target] * weights[row, maps.cells[index, target]]
+    return result
+
+
+@njit(cache=True)
+def moments(maps: Maps, size: int) -> tuple[Floats, Floats]:
+    """The mean and covariance, across maps, of whether each cell holds a target."""
+    together, each = np.zeros((size, size)), 1 / len(maps.counts)
+    for index, count in enumerate(maps.counts):
+        for one in range(count):
+            for other in range(count):
+                together[maps.cells[index, one], maps.cells[index, other]] += each
+    mean = np.diag(together).copy()
+    for one in range(size):
+        for other in range(size):
+            together[one, other] -= mean[one] * mean[other]
+    return mean, together
+
+
+@njit(cache=True, fastmath=_FAST)
+def sweep(maps: Maps, posterior: Posterior, rng: np.random.Generator) -> None:
+    """In each map, move every target and try to add or remove one. This leaves the posterior as it is."""
+    gram, size = posterior.gram, len(posterior.share)
+    precision = posterior.amplitude_sigma**-2
+    variance = 1 / (np.diag(gram) + precision)  # of a target's amplitude, by cell
+    # The log weight of a cell for one more target is base + pull * (slope + pull * variance / 2).
+    slope = variance * posterior.amplitude * precision
+    base = (np.log(variance * precision) - slope * posterior.amplitude * np.diag(gram)) / 2
+    for cell in range(size):
+        base[cell] = base[cell] + math.log(posterior.share[cell]) if posterior.share[cell] > 0 else _RULED_OUT
+    pull, weights = np.empty(size), np.empty(size)  # pull: the projection of what the map leaves unexplained
+
+    for index, count in enumerate(maps.counts):
+        cells, amplitudes = maps.cells[index], maps.amplitudes[index]
+        for cell in range(size):
+            pull[cell] = posterior.projection[cell]
+        for target in range(count):
+            _add_row(pull, gram, cells[target], -amplitudes[target])
+        if count:  # only the last target can be removed, so any must get to be last
+            other, last = int(rng.random() * count), count - 1
+            cells[other], cells[last] = cells[last], cells[other]
+            amplitudes[other], amplitudes[last] = amplitudes[last], amplitudes[other]
+
+        tries_birth = rng.random() < 0.5 and count < len(cells)
+        last = count if tries_birth else count - 1
+        for target in range(last + 1):
+            if target < count:
+                _add_row(pull, gram, cells[target], amplitudes[target])
+            for cell in range(size):
+                weights[cell] = base[cell] + pull[cell] * (slope[cell] + 0.5 * pull[cell] * variance[cell])
+            for other in range(count):
+                if other != target:
+                    weights[cells[other]] = _RULED_OUT
+            top, total = _exponentiate(weights)
+            if target == last:
+                log_odds = top + math.log(total * posterior.count_ratios[last])  # of having this target at all
+                leeway = rng.standard_exponential()  # Metropolis's rule, in logs
+                if log_odds < (-leeway if tries_birth else leeway):
+                    count = last
+                    break
+                count = last + 1
+            cell = cells[target] = _pick(weights, total * rng.random())
+            mean = slope[cell] + pull[cell] * variance[cell]
+            amplitudes[target] = mean + math.sqrt(variance[cell]) * rng.standard_normal()
+            _add_row(pull, gram, cell, -amplitudes[target])
+        maps.counts[index] = count
+
+
+@njit(cache=True, fastmath=_FAST, inline="always")
+def _add_row(total: Floats, matrix: Floats, row: int, factor: float) -> None:
+    for column in range(len(total)):
+        total[column] += factor * matrix[row, column]
+
+
+@njit(cache=True, fastmath=_FAST)
+def _exponentiate(logs: Floats) -> tuple[float, float]:
+    """Replace `logs` by exp(logs - top), where top is near their maximum, and return top and the sum.
+
+    A short series, squared six times, is good to 0.01% where it matters. Unlike math.exp, it runs in vector registers.
+    """
+    top = int(_RULED_OUT)  # whole, because only a maximum of integers is vectorized
+    for index in range(len(logs)):
+        top = max(top, int(logs[index]))
+    total = 0.0
+    for index in range(len(logs)):
+        gap = logs[index] - top
+        x = (gap if gap > _NEGLIGIBLE else _NEGLIGIBLE) * (1 / 64)
+        power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24))))
+        for _ in range(6):
+            power *= power
+        logs[index] = power if gap > _NEGLIGIBLE else 0.0
+        total += logs[index]
+    return top, total
+
+
+@njit(cache=True, fastmath=_FAST)
+def _pick(weights: Floats, mark: float) -> int:
+    """The first index at which the running total passes `mark`."""
+    start = 0
+    while start + _STRIDE < len(weights):
+        stride_total = 0.0
+        for offset in range(_STRIDE):
+            stride_total += weights[np.uint64(start + offset)]  # unsigned, to skip the check for negative indices
+        if mark < stride_total:
+            break
+        mark, start = mark - stride_total, start + _STRIDE
+    for index in range(start, len(weights)):
+        mark -= weights[index]
+        if mark < 0:
+            return index
+    return int(weights.argmax())  # rounding left a crumb

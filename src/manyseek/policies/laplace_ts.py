@@ -1,0 +1,53 @@
+"""`laplace-ts`: Thompson sampling under a Laplace prior (Ghods, Banerjee and Schneider, UAI 2021)."""
+
+import math
+
+import numpy as np
+
+from manyseek.belief.block_sparse import BlockPrior, RegionMeasurements
+from manyseek.belief.laplace import LaplacePosterior
+from manyseek.belief.readings import LinearSystem, RegionReadings, region_sensor
+from manyseek.errors import InputError
+from manyseek.mission.mission import Mission
+from manyseek.mission.route import Waypoint
+from manyseek.mission.team import Robot
+from manyseek.policies.policy import Policy, Situation
+from manyseek.policies.recovery import above_half_peak, rectangle_losses
+from manyseek.policies.rectangles import Rectangles
+from manyseek.sensing.observations import Observation
+from manyseek.terrain.grid import Cells, Floats
+
+
+class LaplaceTS(Policy):
+    """Draw a map, and take the look that would best recover it if it were true. `sparsity` is the paper's η."""
+
+    name = "laplace-ts"
+
+    def __init__(
+        self, mission: Mission, robot: Robot, rng: np.random.Generator, sparsity: float = 1.0, em=True
+    ) -> None:
+        super().__init__(mission, robot, rng)
+        self.region_sensor = region_sensor(mission, robot.sensor, self.name)
+        if not (isinstance(sparsity, int | float) and 0 < sparsity < math.inf):
+            raise InputError(f"The sparsity of {self.name} must be a number above 0.")
+        self.em = em
+        self.readings = RegionReadings(mission)
+        self.rectangles = Rectangles(mission.grid)
+        self._posterior = LaplacePosterior(mission.grid.size, sparsity, rng)
+
+    def observe(self, observation: Observation) -> None:
+        self.readings.add(observation)
+
+    def choose(self, situation: Situation) -> Waypoint:
+        return self.rectangles.waypoint(int(self.losses(self.readings.system()).argmin()))
+
+    def estimate(self) -> Cells:
+        return above_half_peak(self._posterior.mode(self.readings.system())[0])
+
+    def losses(self, system: LinearSystem) -> Floats:
+        """By rectangle, for a fresh sample."""
+        sample = np.maximum(self._posterior.draw(system, self.rng), 0)
+        variances = self._posterior.mode(system)[1] if self.em and len(system.values) else self._posterior.variances
+        measurements, prior = RegionMeasurements(system), BlockPrior(variances, np.eye(1))
+        error = sample - measurements.mean(prior)
+        return rectangle_losses(self.rectangles, measurements.covariance(prior), error, self.region_sensor.sigma)

@@ -1,0 +1,41 @@
+"""`latsi`: Laplace Thompson sampling with information gain (Ghods, Banerjee and Schneider, UAI 2021)."""
+
+import math
+
+import numpy as np
+
+from manyseek.belief.single_target import from_regions
+from manyseek.errors import InputError
+from manyseek.mission.mission import Mission
+from manyseek.mission.route import Waypoint
+from manyseek.mission.team import Robot
+from manyseek.policies.laplace_ts import LaplaceTS
+from manyseek.policies.policy import Situation
+from manyseek.policies.rsi import rectangle_information
+
+
+class LATSI(LaplaceTS):
+    """RSI's information less Laplace-TS's loss, each over its mean. `loss_weight` is the paper's α."""
+
+    name = "latsi"
+
+    def __init__(
+        self,
+        mission: Mission,
+        robot: Robot,
+        rng: np.random.Generator,
+        sparsity: float = 1.0,
+        loss_weight: float = 1.0,
+        em=True,
+    ) -> None:
+        super().__init__(mission, robot, rng, sparsity, em)
+        if not (isinstance(loss_weight, int | float) and 0 <= loss_weight < math.inf):
+            raise InputError("The loss_weight of latsi must be a number, 0 or more.")
+        self._loss_weight = loss_weight
+
+    def choose(self, situation: Situation) -> Waypoint:
+        system = self.readings.system()
+        chance = from_regions(system, self.region_sensor, self.mission.terrain.area.ravel()).chance
+        gains, losses = rectangle_information(self.rectangles, chance, self.region_sensor), self.losses(system)
+        rewards = gains / (gains.mean() or 1) - self._loss_weight * losses / (losses.mean() or 1)
+        return self.rectangles.waypoint(int(rewards.argmax()))

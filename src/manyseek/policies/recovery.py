@@ -1,0 +1,73 @@
+"""The loss that SPATS and Laplace-TS share: how far the posterior mean would lie from a sample after one more look.
+
+It is E‖sample - m⁺‖², where m⁺ is the mean after reading the sample with noise. `error` is sample - mean now.
+"""
+
+import numpy as np
+from numba import njit
+
+from manyseek.policies.candidates import Looks
+from manyseek.policies.rectangles import Rectangles
+from manyseek.terrain.grid import Cells, Floats
+
+
+def above_half_peak(mean: Floats) -> Cells:
+    """The papers' estimate. It takes the scale from the map itself, so it serves benchmarks alone."""
+    return (np.rint(mean) > max(mean.max(), 0) / 2).nonzero()[0]
+
+
+def rectangle_losses(rectangles: Rectangles, covariance: Floats, error: Floats, sigma: float) -> Floats:
+    """A reading with weights x moves the mean along v = Vx, so four sums over the rectangle give its loss."""
+    sizes = rectangles.sizes
+    spread = sigma**2 + rectangles.pair_sums(covariance) / sizes  # σ² + x'v
+    reach = rectangles.pair_sums(covariance @ covariance.T) / sizes  # ‖v‖²
+    surprise, agreement = rectangles.sums(error), rectangles.sums(covariance @ error)  # x'e and v'e, times √size
+    return (
+        error @ error + ((surprise**2 / sizes + sigma**2) * reach / spread - 2 * surprise * agreement / sizes) / spread
+    )
+
+
+def look_losses(looks: Looks, block_covariances: Floats, error: Floats) -> Floats:
+    """For camera looks, under a covariance of independent blocks. `error` is shaped (blocks, block length)."""
+    moved = np.einsum("bij,bj->bi", block_covariances, error).ravel()
+    table = looks.starts, looks.cells, looks.precisions
+    changes = _loss_changes(*table, block_covariances, block_covariances @ block_covariances, error.ravel(), moved)
+    return (error**2).sum() + changes
+
+
+@njit(cache=True)
+def _loss_changes(
+    starts: Cells, cells: Cells, precisions: Floats, covariances: Floats, squares: Floats, error: Floats, moved: Floats
+) -> Floats:
+    """A look's cells ascend, so those of one block come in a run, and each run is solved apart."""
+    length = covariances.shape[1]
+    changes = np.zeros(len(starts) - 1)
+    for look in range(len(changes)):
+        first = starts[look]
+        while first < starts[look + 1]:
+            block, end = cells[first] // length, first + 1
+            while end < starts[look + 1] and cells[end] // length == block:
+                end += 1
+            if end == first + 1:
+                cell, noise = cells[first], 1 / precisions[first]
+                at = cell % length
+                gain = 1 / (covariances[block, at, at] + noise)
+                reach = squares[block, at, at]
+                changes[look] += gain * ((error[cell] ** 2 + noise) * gain * reach - 2 * error[cell] * moved[cell])
+            else:
+                seen, noises = cells[first:end], 1 / precisions[first:end]
+                gains = np.linalg.inv(_among(covariances[block], seen % length) + np.diag(noises))
+                reaches, step = _among(squares[block], seen % length), gains @ error[seen]
+                from_noise = (gains @ reaches * gains).sum(axis=1) @ noises
+                changes[look] += step @ reaches @ step - 2 * step @ moved[seen] + from_noise
+            first = end
+    return changes
+
+
+@njit(cache=True)
+def _among(matrix: Floats, indices: Cells) -> Floats:
+    part = np.empty((len(indices), len(indices)))
+    for row, one in enumerate(indices):
+        for column, other in enumerate(indices):
+            part[row, column] = matrix[one, other]
+    return part

@@ -1,0 +1,76 @@
+"""`spats`: sparse parallel asynchronous Thompson sampling (Ghods, Banerjee and Schneider, UAI 2021)."""
+
+import math
+
+import numpy as np
+
+from manyseek.belief.block_sparse import BlockPrior, CellMeasurements, RegionMeasurements
+from manyseek.belief.readings import CellReadings, RegionReadings, check_size
+from manyseek.mission.mission import Mission
+from manyseek.mission.route import Waypoint
+from manyseek.mission.team import Robot
+from manyseek.policies.candidates import Candidates, Looks
+from manyseek.policies.policy import Policy, Situation
+from manyseek.policies.recovery import above_half_peak, look_losses, rectangle_losses
+from manyseek.policies.rectangles import Rectangles
+from manyseek.sensing.observations import Observation
+from manyseek.sensing.sensors import RegionSensor
+from manyseek.terrain.grid import Cells, Floats
+
+
+class SPATS(Policy):
+    """Draw a map from a block sparse posterior, and take the look that would best recover it if it were true.
+
+    Blocks start at one robot's share of the grid and halve with each round of looks, which makes early looks wide.
+    """
+
+    def __init__(self, mission: Mission, robot: Robot, rng: np.random.Generator) -> None:
+        super().__init__(mission, robot, rng)
+        check_size(mission.grid, "spats")
+        self._seed = int(rng.integers(2**63))
+        self._readings: RegionReadings | CellReadings
+        if isinstance(self.sensor, RegionSensor):
+            self._readings, self._rectangles = RegionReadings(mission), Rectangles(mission.grid)
+        else:
+            self._readings, self._candidates = CellReadings(mission), Candidates(mission, robot)
+
+    def observe(self, observation: Observation) -> None:
+        self._readings.add(observation)
+
+    def choose(self, situation: Situation) -> Waypoint:
+        measurements, sampled_prior, prior = self._fit()
+        sample = np.maximum(measurements.draw(sampled_prior, self.rng), 0)
+        if isinstance(measurements, RegionMeasurements):
+            return self._rectangles.waypoint(int(self.region_losses(measurements, prior, sample).argmin()))
+        looks = self._candidates.offer(situation, self.rng)
+        return looks.waypoint(self.camera_losses(looks, measurements, prior, sample).argmin())
+
+    def estimate(self) -> Cells:
+        measurements, prior, _ = self._fit()
+        return above_half_peak(measurements.mean(prior))
+
+    def region_losses(self, measurements: RegionMeasurements, prior: BlockPrior, sample: Floats) -> Floats:
+        assert isinstance(self.sensor, RegionSensor)
+        error = sample - measurements.mean(prior)
+        return rectangle_losses(self._rectangles, measurements.covariance(prior), error, self.sensor.sigma)
+
+    @staticmethod
+    def camera_losses(looks: Looks, measurements: CellMeasurements, prior: BlockPrior, sample: Floats) -> Floats:
+        error = prior.blocked(sample - measurements.mean(prior))
+        return look_losses(looks, measurements.block_covariances(prior), error)
+
+    def _fit(self) -> tuple[RegionMeasurements | CellMeasurements, BlockPrior, BlockPrior]:
+        readings, size = self._readings, self.mission.grid.size
+        length = block_length(size, len(self.mission.team), len(readings))
+        # A stream of its own, so that asking for the estimate never changes a later choice.
+        scales = 1 - np.random.default_rng([self._seed, len(readings)]).random(math.ceil(size / length))
+        measurements = (
+            RegionMeasurements(readings.system())
+            if isinstance(readings, RegionReadings)
+            else CellMeasurements(readings.precision, readings.weighted_score)
+        )
+        return measurements, *measurements.fit(scales, length)
+
+
+def block_length(cells: int, robots: int, looks: int) -> int:
+    return max(math.ceil(cells / robots) >> looks // robots, 1)
