@@ -12,7 +12,7 @@ from charset_normalizer import from_bytes
 
 from manyseek.errors import InputError
 
-MAX_TABLE_MB = 100
+MAX_TABLE_MB = 50
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # thousands, or three decimals
@@ -33,6 +33,7 @@ def read_text(path: Path, max_mb: float) -> str:
 class _Source:
     path: Path
     headers: Mapping[str, str]  # as written in the file, by our name for the column
+    separator: str
     decimal_mark: str  # empty if the file does not show which it uses
 
 
@@ -57,11 +58,11 @@ class Row:
     def number(self, column: str) -> float:
         """A finite number, with a decimal point or comma. A percentage such as `40%` gives 0.4."""
         written = self.text(column)
-        text = re.sub(r"[\s'’]", "", written).replace("−", "-")
+        text = re.sub(r"[\s'’](?=\d{3}(?!\d)|%)", "", written).replace("−", "-")
         text, scale = (text[:-1], 100) if text.endswith("%") else (text, 1)
         mark = self.source.decimal_mark
-        if _GROUPED.fullmatch(text) and not mark and "," in text:
-            raise self.error(f"the comma in {written!r} may mark thousands or decimals. Write it without a comma.")
+        if _GROUPED.fullmatch(text) and not mark and ("," in text or self.source.separator == ";"):
+            raise self.error(f"{written!r} may have thousands or three decimals. Write it with more or fewer decimals.")
         if not (_GROUPED.fullmatch(text) and mark):
             mark = "," if text.rfind(",") > text.rfind(".") and text.count(",") == 1 else "."
         text = re.sub(r"[.,](?=\d{3}(?!\d))", lambda found: found[0] * (found[0] == mark), text).replace(mark, ".")
@@ -88,15 +89,17 @@ def read_table(path: Path | str, columns: Mapping[str, Sequence[str]], required:
     lines = io.StringIO(read_text(path, MAX_TABLE_MB), newline=None).readlines()
     try:
         start, separator, header, places = _find_header(path, lines[:_HEADER_SEARCH_LINES], columns, required)
-        records = list(_records(path, lines, start, separator, header))
+        records = [
+            (line, {name: cells[place] for name, place in places.items() if place < len(cells)})
+            for line, cells in _records(path, lines, start, separator, header)
+        ]
     except csv.Error as error:
         raise InputError(
             f"{path}: this cannot be read as CSV ({error}). Look for a quote that is not closed."
         ) from None
-    values = [{name: cells[place] for name, place in places.items() if place < len(cells)} for _, cells in records]
-    mark = _decimal_mark([value for cells in values for value in cells.values()])
-    source = _Source(path, {name: header[place] for name, place in places.items()}, mark)
-    return [Row(source, line, cells) for (line, _), cells in zip(records, values, strict=True)]
+    mark = _decimal_mark([value for _, cells in records for value in cells.values()])
+    source = _Source(path, {name: header[place] for name, place in places.items()}, separator, mark)
+    return [Row(source, line, cells) for line, cells in records]
 
 
 def _find_header(

@@ -71,6 +71,9 @@ def _explain(model: type[BaseModel], error: ErrorDetails, where: str, other_keys
     if error["type"] == "extra_forbidden":
         table, keys = _key(where, location[:-1]), _keys_at(model, location[:-1])
         keys.update(other_keys if len(location) == 1 else ())
+        homes = [name for name in model.model_fields if location[-1] in _keys_at(model, (name,))]
+        if len(homes) == 1 and location[-1] not in model.model_fields and not where:
+            return f"The key {location[-1]!r} belongs in [{homes[0]}], not {f'in {table}' if table else 'at the top'}."
         return (f"In {table}: " if table else "") + str(unknown_name("key", str(location[-1]), keys))
     key = _key(where, location)
     if error["type"] == "missing":
@@ -94,7 +97,12 @@ def _keys_at(model: type[BaseModel], location: tuple[int | str, ...]) -> set[str
     models = [model]
     for part in location:
         fields = [each.model_fields[part] for each in models if part in each.model_fields]
-        models = [inner for field in fields for inner in _models_in(field.annotation)] or models
+        if fields:  # and not a place in a list, or the kind of a union's member
+            models = [inner for field in fields for inner in _models_in(field.annotation)]
+        else:
+            models = [
+                each for each in models if getattr(each.model_fields.get("kind"), "default", part) == part
+            ] or models
     return {key for each in models for key in each.model_fields}
 
 

@@ -19,14 +19,14 @@ from manyseek.terrain.shading import hillshade
 _HALO = [patheffects.withStroke(linewidth=2.5, foreground="white")]
 _MOST_LABELS = 40
 _PRIOR_RANGE = 1000  # from the likeliest cell to the palest colour
+_LEAST_PRIOR_RANGE = 101
 
 
 def draw_mission(mission: Mission, prior: Prior) -> Figure:
     """The ground on the left, and the prior on the right."""
     terrain, grid = mission.terrain, mission.grid
-    figure = Figure(
-        figsize=(13, 2.0 + 5.2 * np.clip(grid.height_m / grid.width_m, 0.4, 1.4)), dpi=110, layout="constrained"
-    )
+    height_in = 1.7 + 4.8 * np.clip(grid.height_m / grid.width_m, 0.4, 1.4)
+    figure = Figure(figsize=(13, height_in), dpi=110, layout="constrained")
     figure.suptitle(mission.name, parse_math=False, fontweight="bold")
     left, right = figure.subplots(1, 2, sharex=True, sharey=True)
     shade = hillshade(terrain)
@@ -37,8 +37,9 @@ def draw_mission(mission: Mission, prior: Prior) -> Figure:
     per_hectare = (
         100 * mission.target_share.reshape(grid.shape) * (1 - mission.search.outside_share) * 1e4 / grid.cell_m**2
     )
-    top = per_hectare.max()
-    bottom = np.clip(per_hectare[terrain.area].min(), top / _PRIOR_RANGE, top / 10)
+    bottom, top = max(per_hectare[terrain.area].min(), per_hectare.max() / _PRIOR_RANGE), per_hectare.max()
+    widening = max(np.sqrt(_LEAST_PRIOR_RANGE * bottom / top), 1)  # so that an even prior is not all darkest
+    bottom, top = bottom / widening, top * widening
     shown = np.where(terrain.area, np.maximum(per_hectare, bottom), np.nan)
     chances = _layer(right, mission, shown, cmap="PuBu", alpha=0.75, norm=LogNorm(bottom, top))
     figure.colorbar(chances, label="Chance of holding a given target (% per hectare)", shrink=0.7, format="%g")
@@ -48,10 +49,11 @@ def draw_mission(mission: Mission, prior: Prior) -> Figure:
         ("No-go, with margin", terrain.no_go, "#d7191c", 0.55),
         ("Unknown ground", ~terrain.known, "#7b3294", 0.8),
     ]
+    west, south, east, north = _view(mission, prior)
     patches = [_fill(left, mission, *fill) for fill in fills if fill[1].any()]
     for axes in left, right:
         _draw_marks(axes, mission, prior)
-        axes.set(xlim=(0, grid.width_m), ylim=(0, grid.height_m), xlabel="Metres east")
+        axes.set(xlim=(west, east), ylim=(south, north), xlabel="Metres east")
     _draw_segments(right, mission)
     if prior.last_seen:
         _draw_rings(right, mission, prior)
@@ -61,6 +63,15 @@ def draw_mission(mission: Mission, prior: Prior) -> Figure:
         handles=left.get_legend_handles_labels()[0] + patches, loc="outside lower center", ncols=6, frameon=False
     )
     return figure
+
+
+def _view(mission: Mission, prior: Prior) -> tuple[float, float, float, float]:
+    """The grid with a rim, and the last known position if that is not far off."""
+    grid = mission.grid
+    view, side_m = shapely.box(0, 0, grid.width_m, grid.height_m), max(grid.width_m, grid.height_m)
+    if prior.last_seen and view.distance(seen := shapely.Point(grid.to_xy(*prior.last_seen))) < side_m:
+        view = view.union(seen)
+    return view.buffer(0.03 * side_m).bounds
 
 
 def _layer(axes: Axes, mission: Mission, values: Floats, **style: Any) -> Any:

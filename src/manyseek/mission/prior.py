@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import shapely
 from pydantic import BeforeValidator, Field, field_validator, model_validator
+from scipy.spatial import KDTree
 
 from manyseek.errors import InputError
 from manyseek.mission.mission import Segment
@@ -25,7 +26,7 @@ from manyseek.terrain.terrain import Terrain
 
 RING_PERCENTS = (25.0, 50.0, 75.0, 95.0)  # those that tables of lost-person behaviour give
 DEFAULT_RINGS_M = (250.0, 500.0, 1000.0, 2500.0)  # round numbers, taken from no statistics
-_LEAST_INSIDE = 0.01  # of the rings' probability; less in the area means a mistyped position or unit
+_LEAST_INSIDE = 0.02  # less probability than this in the area means a mistyped position or unit
 _SLIVER = 0.02  # of the area: less than this between segments is loose drawing, not a place with its own probability
 
 Chance = Annotated[
@@ -135,10 +136,13 @@ def _near_weights(near: Near, terrain: Terrain, notes: Notes) -> Floats:
     chosen = source.named(near.names)
     if not near.names:
         chosen = [feature for feature in chosen if feature.kind == LINE] or chosen
-    reach = shapely.box(0, 0, grid.width_m, grid.height_m).buffer(near.within_m)
-    shapes = shapely.intersection(to_local([feature.geometry for feature in chosen], grid), reach)
-    shapes = shapely.simplify(shapes, grid.cell_m / 10)
-    is_near = cells_inside(shapely.buffer(shapes, near.within_m), grid) | cells_touching(shapes, grid)
+    reach_m = near.within_m
+    shapes = to_local([feature.geometry for feature in chosen], grid)
+    shapes = shapely.clip_by_rect(shapes, -reach_m, -reach_m, grid.width_m + reach_m, grid.height_m + reach_m)
+    # Distances to points along the shapes: buffering a tangled GPS track would take seconds.
+    points = KDTree(shapely.get_coordinates(shapely.segmentize(shapes, max(grid.cell_m, reach_m / 2) / 2)))
+    away_m, _ = points.query(np.column_stack(grid.center_of(np.arange(grid.size))), distance_upper_bound=reach_m)
+    is_near = np.isfinite(away_m).reshape(grid.shape) | cells_touching(shapes, grid)
     if not is_near[terrain.area].any():
         raise InputError(f"{near.file}: nothing in it comes within {near.within_m:g} m of the area.")
     notes.read.append(source.taken(chosen, f"places {near.weight:g} times as likely") + source.skipped(chosen))
@@ -194,8 +198,10 @@ def _scale_segments(
     if rest.sum() <= _SLIVER * terrain.area.sum():
         if outside_share is not None and left > ROUNDING:
             raise InputError(f"The segments ({total:.0%}) and the chance of being outside add up to {1 - left:.0%}.")
+        if total < _LEAST_INSIDE:
+            raise InputError(f"The segments add up to only {total:.1%}. Are shares being read as percentages?")
         scaled[rest] = scaled[terrain.area & ~rest].mean()
-        return scaled, min(max(left, 0.0), 0.99)
+        return scaled, max(left, 0.0)
     if left < 1e-6:
         notes.warnings.append(
             f"The segments leave no probability for {rest.sum() / terrain.area.sum():.0%} of the area."

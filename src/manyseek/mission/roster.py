@@ -9,7 +9,9 @@ from manyseek.errors import InputError, unknown_name
 from manyseek.mission.document import validate
 from manyseek.mission.mission import DEFAULT_SENSORS
 from manyseek.mission.team import MAX_ROBOTS, Robot
+from manyseek.sensing.sensor_model import load_sensor_model
 from manyseek.sensing.sensors import Sensor
+from manyseek.terrain.sources import path_from
 
 Table = Mapping[str, Any]
 
@@ -35,14 +37,16 @@ def read_team(tables: Sequence[Table], folder: Path) -> list[Robot]:
     return team
 
 
-def read_sensors(tables: Mapping[str, Table], folder: Path) -> dict[str, Sensor]:
-    """A table named after a built-in sensor changes only the keys that it gives."""
+def read_sensors(tables: Mapping[str, Table], folder: Path, cell_m: float) -> dict[str, Sensor]:
+    """A table named after a built-in sensor changes only the keys that it gives. Others start from `down`."""
     sensors = dict(DEFAULT_SENSORS)
     for name, table in tables.items():
         where = f"sensors.{name}"
         base = DEFAULT_SENSORS.get(name, DEFAULT_SENSORS["down"]).model_dump()
         settings = dict(table)
         model = _model_of_kind(Sensor, settings, base["kind"], where)
+        if isinstance(model_file := settings.get("detector"), str):
+            settings["detector"] = load_sensor_model(path_from(folder, model_file), cell_m)
         sensors[name] = validate(model, _merged(base, settings), folder, where)
     return sensors
 

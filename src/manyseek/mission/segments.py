@@ -70,15 +70,17 @@ def find_segments(drawing: Drawing, terrain: Terrain, names: list[str]) -> list[
     area_map = replace(drawing.area_map, features=[feature for feature in polygons if feature.kind == POLYGON])
     segments = []
     for name in names:
-        shapes = to_local([feature.geometry for feature in area_map.named([name])], terrain.grid)
+        features = area_map.named([name])
+        shapes = to_local([feature.geometry for feature in features], terrain.grid)
         outline = shapely.union_all(shapes).intersection(terrain.area_outline).buffer(0)
         if outline.is_empty:
             raise InputError(
                 f"The segment {name!r} has a probability but is not in the area. Add it to names in [area]."
             )
-        segments.append(Segment(name, outline))
+        spelt = features[0].name if plain_name(features[0].name) == plain_name(name) else features[0].folder
+        segments.append(Segment(spelt, outline))
     others = [feature for feature in drawing.area if not any(map(feature.is_called, names))]
-    uses = Counter(names)
+    uses = Counter(segment.name for segment in segments)
     for feature, outline in zip(others, to_local([f.geometry for f in others], terrain.grid), strict=True):
         name = feature.name or "Segment"
         uses[name] += 1

@@ -24,15 +24,14 @@ from manyseek.terrain.drawing import Drawing, read_drawing
 from manyseek.terrain.features import POINT, plain_name
 from manyseek.terrain.grid import Mask
 from manyseek.terrain.notes import Notes, listed
-from manyseek.terrain.outlines import grid_at, middle_of, to_local
+from manyseek.terrain.outlines import grid_at, to_local
 from manyseek.terrain.site import build_terrain
 from manyseek.terrain.sources import Area, Canopy, Ground, NoGo
 from manyseek.terrain.terrain import Terrain
 
 DEFAULT_SIZE_M = 2000.0
-MAX_WHOLE_FILE_KM2 = 25.0  # a larger elevation file is a region, not somebody's choice of search area
 _CELL_CHOICES_M = (20.0, 10.0, 5.0)
-_FEWEST_CELLS = 1500
+_FEWEST_CELLS = 1000
 _LAST_SEEN_NAME = re.compile(r"\b(ipp|pls|lkp|last seen|last known|planning point)\b", re.IGNORECASE)
 _START_NAME = re.compile(r"^(launch|start|take[- ]?off|icp|command post)( (point|site))?$", re.IGNORECASE)
 
@@ -87,12 +86,6 @@ def init_mission(out: Path | str, tables: Mapping[str, Any]) -> Started:
 
     drawing = read_drawing(files.terrain, files.area, files.no_go, notes)
     area_m2 = _area_m2(drawing)
-    if files.area is None and area_m2 > MAX_WHOLE_FILE_KM2 * 1e6:
-        middle = format_position(*middle_of([drawing.area[0].geometry])).replace(" ", "")
-        raise InputError(
-            f"{files.terrain.elevation[0]} covers {area_m2 / 1e6:,.0f} km². Say where to search, with --area FILE, "
-            f"--last-seen POSITION, or a square such as --center {middle} --size-m {DEFAULT_SIZE_M:g}."
-        )
     fitting = [cell_m for cell_m in _CELL_CHOICES_M if area_m2 >= _FEWEST_CELLS * cell_m**2]
     document["terrain"].setdefault("cell_m", max(fitting, default=min(_CELL_CHOICES_M)))
     ground = validate(Ground, document["terrain"], Path(), "terrain")
@@ -133,9 +126,13 @@ def _area_m2(drawing: Drawing) -> float:
     return shapely.union_all(to_local(shapes, grid_at(((south + north) / 2, (west + east) / 2)))).area
 
 
-def _place(typed: str | None, usual_name: re.Pattern[str], role: str, drawing: Drawing, notes: Notes) -> LatLon | None:
+def _place(
+    typed: str | LatLon | None, usual_name: re.Pattern[str], role: str, drawing: Drawing, notes: Notes
+) -> LatLon | None:
     """A position as typed, or the marker that it names, or else the one marker that has the usual name."""
     markers = [f for f in (drawing.area_map.features if drawing.area_map else ()) if f.kind == POINT]
+    if isinstance(typed, tuple):
+        return parse_position(format_position(*typed))
     if typed is None:
         found = [marker for marker in markers if usual_name.search(marker.name)]
     elif not (found := [marker for marker in markers if plain_name(marker.name) == plain_name(typed)]):

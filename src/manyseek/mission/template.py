@@ -8,6 +8,7 @@ from typing import Any
 import tomli_w
 
 from manyseek.mission.file import VERSION
+from manyseek.terrain.sources import path_from
 
 _PATH_KEYS = ("elevation", "file", "raster", "segments_file")
 _COMMENTS = {
@@ -73,7 +74,7 @@ def _lines(table: Mapping[str, Any], folder: Path) -> str:
     text = ""
     for key, value in table.items():
         values = value if isinstance(value, list | tuple) else [value]
-        written = [_written(_path_from(folder, each) if key in _PATH_KEYS else each) for each in values]
+        written = [_written(_portable(folder, each) if key in _PATH_KEYS else each) for each in values]
         comment = f"  # {_COMMENTS[key]}" if key in _COMMENTS else ""
         quoted_key = tomli_w.dumps({str(key): 0}).removesuffix(" = 0\n")
         text += f"{quoted_key} = {written[0] if len(written) == 1 else '[' + ', '.join(written) + ']'}{comment}\n"
@@ -85,9 +86,9 @@ def _written(value: Any) -> str:
     return tomli_w.dumps({"v": int(value) if whole else value}).removeprefix("v = ").rstrip("\n")
 
 
-def _path_from(folder: Path, path: Path | str) -> str:
+def _portable(folder: Path, path: Path | str) -> str:
     """Relative for a file near the mission, so that they can move together; otherwise absolute."""
-    path, folder = Path(path).expanduser(), folder.resolve()
+    path, folder = path_from(Path(), path), folder.resolve()
     path = path.parent.resolve() / path.name
     is_near = path.is_relative_to(folder) or (path.is_relative_to(folder.parent) and len(folder.parts) > 2)
     return (Path(os.path.relpath(path, folder)) if is_near else path).as_posix()

@@ -63,6 +63,8 @@ def _from_degrees(typed: str) -> LatLon:
     if "." not in typed and (typed.count(",") > 1 or re.search(r"\d,\d.*[ ;/]", typed)):
         typed = re.sub(r"(\d+),(\d+)", r"\1.\2", typed)  # decimal commas
     typed = re.sub(r"""[°º˚'′’‘´"″”“:]|DEG""", " ", typed)
+    if re.search("[NS]", typed):
+        typed = re.sub(r"(?<=\d)-(?=\d)", " ", typed)  # N46-56-28
     if re.search(r"[^-+\d.,;/ NSEW]", typed):
         raise ValueError("it has characters that no position has")
     tokens = re.findall(rf"{_NUMBER}|[NSEW.]|[-+]", typed)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import shapely
+from pyproj import Geod
 from shapely.geometry.base import BaseGeometry
 
 from manyseek.errors import InputError
@@ -15,6 +16,7 @@ from manyseek.terrain.notes import Notes
 from manyseek.terrain.outlines import grid_at, middle_of, square, to_degrees, to_local
 from manyseek.terrain.sources import Area, Ground, NoGo
 
+MAX_WHOLE_FILE_KM2 = 25.0  # a larger elevation file is a region, not somebody's choice of search area
 _NO_GO_NAME = re.compile(r"(?<![a-z])(no[-_ ]?(go|fly)|keep[-_ ]?out|nfz|exclusion)(?![a-z])", re.IGNORECASE)
 _NAMED_LOOP_GAP = 0.05  # of its length: a line chosen by name is an outline if it ends this near its start
 
@@ -70,7 +72,7 @@ def read_drawing(ground: Ground, area: Area | None, no_go: Sequence[NoGo], notes
 
 def _apart_from(features: Sequence[Feature], zones: Sequence[Zone]) -> list[Feature]:
     shapes = {zone.shape.wkb for zone in zones}
-    return [feature for feature in features if feature.filled(_NAMED_LOOP_GAP).geometry.wkb not in shapes]
+    return [feature for feature in features if not shapes or feature.filled(_NAMED_LOOP_GAP).geometry.wkb not in shapes]
 
 
 def _zones(table: NoGo, notes: Notes) -> list[Zone]:
@@ -81,7 +83,7 @@ def _zones(table: NoGo, notes: Notes) -> list[Zone]:
     zone_map = read_map(table.file, table.crs, "crs in [[no_go]]")
     if not (chosen := zone_map.named(table.names)):
         raise InputError(f"{table.file}: it has no shapes to take as no-go zones.")
-    notes.read.append(zone_map.taken(chosen, "no-go zones"))
+    notes.read.append(zone_map.taken(chosen, "no-go zones") + ("" if table.names else zone_map.skipped(chosen)))
     return [Zone(feature.filled(_NAMED_LOOP_GAP).geometry, table.margin_m) for feature in chosen]
 
 
@@ -91,6 +93,13 @@ def _whole_file(ground: Ground) -> BaseGeometry:
         for raster in rasters:
             usable_pixel_m(raster, grid_at(raster.footprint.centroid.coords[0][::-1]))
         footprints = [raster.footprint for raster in rasters]
+    covered = shapely.union_all(shapely.make_valid(footprints))
+    if (km2 := abs(Geod(ellps="WGS84").geometry_area_perimeter(covered)[0]) / 1e6) > MAX_WHOLE_FILE_KM2:
+        raise InputError(
+            f"{ground.elevation[0]}: the elevation covers {km2:,.0f} km². Say where to search, with [area]; for init, "
+            f"with --area FILE, --last-seen POSITION, or a square such as "
+            f"--center {covered.centroid.y:.4f},{covered.centroid.x:.4f} --size-m 2000."
+        )
     ruler = grid_at(middle_of(footprints))
     joined = shapely.union_all(shapely.buffer(to_local(footprints, ruler), 1.0, join_style="mitre"))
     inner = joined.buffer(-1.0 - 0.75 * ground.cell_m, join_style="mitre")

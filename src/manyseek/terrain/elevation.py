@@ -25,6 +25,7 @@ _FOOT_M = 0.3048
 _HEIGHT_NAME = re.compile(r"elev|height|altitude|(?<![a-z])(dem|dtm|dsm|z)(?![a-z])", re.IGNORECASE)
 _DERIVED_NAME = re.compile(r"slope|aspect|hillshade|curvature|roughness", re.IGNORECASE)
 _UNIT_SETTING = 'unit = "m" or "ft" in [terrain] (--dem-unit for init)'
+_CONFIRM_ADVICE = f"Give an elevation model or, if it is one, confirm that with {_UNIT_SETTING}."
 _ZEROS_ADVICE = (
     " Heights of zero or less were taken as missing, since files use them as fill. If they are real, set "
     'below_zero = "sea" or "land" in [terrain] (--below-zero for init).'
@@ -51,7 +52,7 @@ def read_elevation(ground: Ground, grid: Grid, area: Mask, notes: Notes) -> tupl
         zeros = _ZEROS_ADVICE if any(zeros_seen) else ""
         if missing > _MOST_MISSING:
             raise InputError(
-                f"{(used or rasters)[0].path}: {missing:.0%} of the area, which is round "
+                f"{(used or rasters)[0].path}: {missing:.1%} of the area, which is round "
                 f"{format_position(grid.center_lat, grid.center_lon)}, has no elevation. The data spans "
                 f"{_extent(rasters)}. Choose an area that it covers, or give more tiles.{zeros}"
             )
@@ -82,15 +83,19 @@ def usable_pixel_m(raster: Raster, grid: Grid) -> float:
 def _height_band(raster: Raster, ground: Ground, grid: Grid, zeros_seen: list[bool], notes: Notes) -> Band:
     number = _band_number(raster, ground)
     unit = ground.unit or _declared_unit(raster, number)
+    name, pixel_m = raster.dataset.descriptions[number - 1] or "", usable_pixel_m(raster, grid)
 
     def to_metres(values: Floats) -> Floats:
-        values[np.abs(values) > _FILL_ABOVE] = np.nan
-        values[np.abs(values) == 9999] = np.nan
+        values[(np.abs(values) > _FILL_ABOVE) | (values == -9999) | ((values == 9999) & (unit != "ft"))] = np.nan
         values *= _FOOT_M if unit == "ft" else 1
         if (values > _HIGHEST_LAND_M).any():
             raise InputError(
                 f"{raster.path}: it has heights of {np.nanmax(values):,.0f} m, above any land. "
                 f"If they are in feet, say so with {_UNIT_SETTING}."
+            )
+        if unit is None and not _HEIGHT_NAME.search(name) and _looks_like_slope(values, pixel_m):
+            raise InputError(
+                f"{raster.path}: its values are rough and lie from 0 to 90, like slope in degrees. {_CONFIRM_ADVICE}"
             )
         if ground.below_zero == "sea":
             return np.maximum(values, 0)
@@ -98,12 +103,20 @@ def _height_band(raster: Raster, ground: Ground, grid: Grid, zeros_seen: list[bo
         zeros_seen.append(ground.below_zero == "unknown" and (missing & (values >= _LOWEST_LAND_M)).any())
         return np.where(missing, np.nan, values)
 
-    name = raster.dataset.descriptions[number - 1]
     band = f"band {number} of {raster.dataset.count}" + (f" ({name!r})" if name else "")
     heights = {"m": "in metres", "ft": "in feet", None: "taken as metres (the file does not say)"}[unit]
-    pixel_m = usable_pixel_m(raster, grid)
     notes.read.append(f"{raster.path.name}: {band}, {raster.crs.name}, {pixel_m:.3g} m pixels, heights {heights}.")
     return Band(raster, number, to_metres)
+
+
+def _looks_like_slope(values: Floats, pixel_m: float) -> bool:
+    """Low ground is gentle or smooth. A map of slope, read as heights, is steep and turns at every few pixels."""
+    if (values > 90).any() or (values < 0).any():
+        return False
+    steps = np.diff(values)
+    turns = steps[:, 1:] * steps[:, :-1]
+    turns = turns[np.isfinite(turns)]
+    return turns.size >= 400 and np.nanmean(np.abs(steps)) > 0.06 * pixel_m and (turns < 0).mean() > 0.3
 
 
 def _band_number(raster: Raster, ground: Ground) -> int:
@@ -130,7 +143,7 @@ def _band_number(raster: Raster, ground: Ground) -> int:
     if doubtful and number not in heights and not ground.unit:
         raise InputError(
             f"{raster.path}: by its name or its 8-bit values, this is slope, shading or land cover, not heights. "
-            f"Give an elevation model or, if it is one, confirm that with {_UNIT_SETTING}."
+            + _CONFIRM_ADVICE
         )
     return number
 

@@ -1,10 +1,12 @@
 """Named shapes from map files: CalTopo and SARTopo exports, GeoJSON, KML, KMZ, GPX, shapefiles and GeoPackages."""
 
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +30,6 @@ POINT, LINE, POLYGON = "point", "line", "polygon"
 _JSON = (".json", ".geojson")
 _SUFFIXES = (*_JSON, ".kml", ".kmz", ".gpx", ".shp", ".zip", ".gpkg")
 _NAME_FIELDS = ("title", "name", "label", "segment")
-_GPX_REPEATS = ("track_points", "route_points")
 _MOST_CHOICES_LISTED = 40
 
 
@@ -50,9 +51,11 @@ class Feature:
 
     def filled(self, gap_share: float = 0.0) -> "Feature":
         """A line that ends within `gap_share` of its length from its start becomes a polygon, as GPX has none."""
+        if self.kind != LINE:
+            return self
         lines = [shapely.get_coordinates(line) for line in shapely.get_parts(self.geometry)]
         gap = gap_share * self.geometry.length
-        if self.kind != LINE or not all(len(line) >= 4 and np.hypot(*(line[0] - line[-1])) <= gap for line in lines):
+        if not all(len(line) >= 4 and np.hypot(*(line[0] - line[-1])) <= gap for line in lines):
             return self
         inside = shapely.union_all([_valid(shapely.Polygon(line)) for line in lines])
         return self if inside.is_empty else replace(self, geometry=inside)
@@ -84,9 +87,10 @@ class MapFile:
         taken = set(map(id, used))
         others = [feature for feature in self.features if id(feature) not in taken]
         text = f" Skipped {tally(others)}, as not chosen or not outlines." if others else ""
-        return text + (f" Skipped {counted(self.shapeless, 'item')} with no shape." if self.shapeless else "")
+        return text + (f" Skipped {counted(self.shapeless, 'item')} with no usable shape." if self.shapeless else "")
 
 
+@lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     return " ".join(name.casefold().split())
 
@@ -100,31 +104,43 @@ def tally(features: Sequence[Feature]) -> str:
 
 def read_map(path: Path, crs: str | None = None, crs_setting: str = "crs") -> MapFile:
     """Every layer of a file. `crs` replaces its own coordinate system, and heights are dropped."""
-    features: list[Feature] = []
-    shapeless = 0
+    entries: list[list[Feature]] = []
     try:
         with _quiet_and_offline():
             for source in _sources(path):
                 layers = [name for name, _ in pyogrio.list_layers(source)]
+                is_gpx = "track_points" in layers and "route_points" in layers
                 for index, layer in enumerate(layers):
-                    if path.suffix.lower() == ".gpx" and layer in _GPX_REPEATS:
+                    if is_gpx and layer.endswith("_points"):
                         continue
-                    meta, _, shapes, columns = pyogrio.raw.read(
-                        source, layer=index, force_2d=True, datetime_as_string=True
-                    )
-                    if shapes is None:
-                        continue
-                    fields = {name.casefold(): values for name, values in zip(meta["fields"], columns, strict=True)}
-                    geometries = _in_degrees(
-                        shapely.from_wkb(shapes, on_invalid="fix"), path, crs or meta["crs"], crs_setting
-                    )
-                    found = _features(geometries, fields, layer if len(layers) > 1 else "")
-                    features += [feature for parts in found for feature in parts]
-                    shapeless += found.count([])
+                    own_crs, geometries, fields = _read_layer(source, index)
+                    if is_gpx and layer == "tracks":
+                        geometries = _gpx_tracks(source, len(geometries))
+                    geometries = _in_degrees(geometries, path, crs or own_crs, crs_setting)
+                    entries += _features(geometries, fields, layer if len(layers) > 1 else "")
     except (DataSourceError, DataLayerError, zipfile.BadZipFile, shapely.errors.ShapelyError, ProjError) as error:
-        cause = str(error).split(";")[0][:200]
+        cause = re.sub(r"'/vsimem/\S+' ", "", str(error).split(";")[0])[:200]
         raise InputError(f"{path}: the map cannot be read ({cause}). Export it again.") from None
-    return MapFile(path, features, shapeless)
+    return MapFile(path, [feature for entry in entries for feature in entry], entries.count([]))
+
+
+def _read_layer(source: str | bytes, layer: int | str) -> tuple[str | None, Any, dict[str, Any]]:
+    meta, _, shapes, columns = pyogrio.raw.read(source, layer=layer, force_2d=True, datetime_as_string=True)
+    if shapes is None:
+        return None, np.empty(0, object), {}
+    fields = {name.casefold(): values for name, values in zip(meta["fields"], columns, strict=True)}
+    return meta["crs"], shapely.from_wkb(shapes, on_invalid="fix"), fields
+
+
+def _gpx_tracks(source: str | bytes, count: int) -> Any:
+    """Joined from their points, since one segment of a single point makes a whole track unreadable as a line."""
+    _, points, fields = _read_layer(source, "track_points")
+    starts = np.flatnonzero(fields["track_seg_point_id"] == 0)
+    tracks: list[list[Any]] = [[] for _ in range(count)]
+    for start, segment in zip(starts, np.split(shapely.get_coordinates(points), starts[1:]), strict=False):
+        if len(segment) > 1:
+            tracks[fields["track_fid"][start]].append(segment)
+    return np.array([shapely.MultiLineString(segments) for segments in tracks], object)
 
 
 def _sources(path: Path) -> list[str | bytes]:
@@ -172,7 +188,8 @@ def _in_degrees(geometries: Any, path: Path, crs: str | None, crs_setting: str) 
 
     def convert(x: Any, y: Any) -> tuple[Any, Any]:
         lon, lat = to_degrees.transform(x, y, errcheck=True)
-        return lon + 360 * np.round((lon[0] - lon) / 360), lat  # keeps a shape across the date line in one piece
+        unbroken = lon + 360 * np.round((lon[0] - lon) / 360)  # for a map that lies across the date line
+        return unbroken if np.ptp(unbroken) < 90 else lon, lat
 
     return shapely.transform(geometries, convert, interleaved=False)
 
@@ -182,7 +199,7 @@ def _features(geometries: Any, fields: dict[str, Any], layer: str) -> list[list[
 
     def column(*choices: str) -> list[str]:
         rows = zip(*(fields[name] for name in choices if name in fields), [None] * len(geometries), strict=True)
-        return [next((str(value).strip() for value in row if value), "") for row in rows]
+        return [next(filter(None, map(_text, row)), "") for row in rows]
 
     names = column(*_NAME_FIELDS, *(field for field in fields if field.endswith(("name", "nam"))), "number", "letter")
     titles = {key: name for key, name in zip(column("id"), names, strict=True) if key}  # CalTopo's folders are entries
@@ -190,6 +207,12 @@ def _features(geometries: Any, fields: dict[str, Any], layer: str) -> list[list[
         [Feature(name, titles.get(folder, layer), *part) for part in _by_kind(geometry)]
         for geometry, name, folder in zip(geometries, names, column("folderid"), strict=True)
     ]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float):  # a column of whole numbers with a gap is read as floats
+        return "" if np.isnan(value) else f"{value:.15g}"
+    return "" if value is None else str(value).strip()
 
 
 def _by_kind(geometry: BaseGeometry | None) -> list[tuple[BaseGeometry, bool]]:

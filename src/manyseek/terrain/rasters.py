@@ -88,7 +88,7 @@ class Raster:
 @contextmanager
 def open_raster(path: Path, crs: str | None, crs_setting: str) -> Iterator[Raster]:
     """`crs` replaces the file's own coordinate system; `crs_setting` tells the user where to give one."""
-    with rasterio.Env(GDAL_CACHEMAX=_GDAL_CACHE_BYTES, **GDAL_OPTIONS) as env:
+    with rasterio.Env(GDAL_CACHEMAX=_GDAL_CACHE_BYTES, GTIFF_REPORT_COMPD_CS=True, **GDAL_OPTIONS) as env:
         drivers = [name for name in env.drivers() if name not in REMOTE_RASTER_DRIVERS]
         with _open_local(path, drivers) as dataset:
             if not dataset.count or dataset.transform.is_identity or dataset.transform.is_degenerate:
@@ -108,7 +108,8 @@ def _open_local(path: Path, drivers: list[str], depth: int = 0) -> DatasetReader
         with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
             return DatasetReader(path.absolute(), driver=drivers)
     except RasterioError:
-        raise InputError(f"{path}: this is not a raster that GDAL reads offline. Export it as a GeoTIFF.") from None
+        advice = "Give the files in it." if path.is_dir() or path.suffix == ".zip" else "Export it as a GeoTIFF."
+        raise InputError(f"{path}: this is not a raster that GDAL reads offline. {advice}") from None
 
 
 def _mosaic_sources(path: Path) -> set[Path]:

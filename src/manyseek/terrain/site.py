@@ -13,7 +13,7 @@ from manyseek.terrain.drawing import Drawing, Zone
 from manyseek.terrain.elevation import read_elevation
 from manyseek.terrain.grid import Grid, Mask
 from manyseek.terrain.notes import Notes, listed
-from manyseek.terrain.outlines import cells_inside, cells_touching, grid_around, middle_of, to_degrees, to_local
+from manyseek.terrain.outlines import cells_inside, cells_touching, grid_around, to_degrees, to_local
 from manyseek.terrain.sources import Canopy, Ground
 from manyseek.terrain.terrain import Terrain
 
@@ -45,13 +45,11 @@ def _grid(drawing: Drawing, start: LatLon | None, cell_m: float) -> Grid:
             f"{drawing.area_map.path}: {error} Choose among its {len(shapes)} polygons, or their folders, with names "
             f"in [area] (--area-name for init): {listed((f.name for f in drawing.area if f.name), most=20)}."
         ) from None
-    if start is None:
+    if start is None or grid.contains(*grid.to_xy(*start)):
         return grid
-    away_m = distance_m(start, middle_of(shapes))
-    if away_m < grid.width_m + grid.height_m + 2 * MAX_START_DISTANCE_M:
+    away_m = distance_m(start, (grid.center_lat, grid.center_lon))
+    if away_m < grid.width_m + grid.height_m + 2 * MAX_START_DISTANCE_M:  # near enough for the projection to hold
         away_m = shapely.distance(to_local(shapes, grid), shapely.Point(grid.to_xy(*start))).min()
-    if grid.contains(*grid.to_xy(*start)) and away_m < grid.width_m + grid.height_m:
-        return grid
     if away_m > MAX_START_DISTANCE_M:
         raise InputError(
             f"The start ({format_position(*start)}) is {away_m / 1000:,.1f} km outside the area, which is round "

@@ -1,5 +1,6 @@
 """The mission file's tables that name map files."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,14 +9,26 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 from manyseek.settings import NonNegative, Positive, Settings
 from manyseek.terrain.coordinates import LatLon, parse_position
 
+_UNIT_SPELLINGS = {"feet": "ft", "foot": "ft", "metres": "m", "meters": "m", "metre": "m", "meter": "m"}
+
+
+def path_from(folder: Path, written: Path | str) -> Path:
+    """A path as a mission file gives it, perhaps written on another system."""
+    return folder / os.path.expanduser(str(written).replace("\\", "/"))  # noqa: PTH111 (Path's fails on "~old.tif")
+
 
 def _beside_mission_file(path: Path, info: ValidationInfo) -> Path:
-    folder = info.context["folder"] if info.context else Path()
-    return folder / Path(str(path).replace("\\", "/")).expanduser()
+    return path_from(info.context["folder"] if info.context else Path(), path)
 
 
 def _position(value: Any) -> LatLon:
-    return parse_position(", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value))
+    is_pair = isinstance(value, list | tuple) and [isinstance(number, int | float) for number in value] == [True, True]
+    return parse_position("{:.9f}, {:.9f}".format(*value) if is_pair else str(value))
+
+
+def _word(value: Any) -> str:
+    word = str(value).strip().lower()
+    return _UNIT_SPELLINGS.get(word, word)
 
 
 File = Annotated[Path, AfterValidator(_beside_mission_file)]
@@ -27,12 +40,12 @@ Distance = Annotated[float, Field(gt=0, le=1_000_000)]
 class Ground(Settings):
     """The `[terrain]` table."""
 
-    elevation: Annotated[tuple[File, ...], OneOrMore, Field(min_length=1, max_length=1000)]  # tiles
+    elevation: Annotated[tuple[File, ...], OneOrMore, Field(min_length=1, max_length=200)]  # tiles
     cell_m: Annotated[float, Field(ge=0.5, le=1000)] = 20.0
     band: Annotated[int, Field(ge=1)] | None = None
     crs: str | None = None
-    unit: Literal["m", "ft"] | None = None
-    below_zero: Literal["unknown", "sea", "land"] = "unknown"  # what heights of zero and less stand for
+    unit: Annotated[Literal["m", "ft"], BeforeValidator(_word)] | None = None
+    below_zero: Annotated[Literal["unknown", "sea", "land"], BeforeValidator(_word)] = "unknown"  # zero included
 
 
 class Canopy(Settings):
