@@ -15,6 +15,7 @@ from manyseek.agent.events import (
     FinishReason,
     GoTo,
     Keep,
+    Paused,
     Received,
     Report,
     Sensed,
@@ -91,6 +92,8 @@ class Agent:
         commands: list[Command] = []
         if isinstance(event, Started):
             self._start(event)
+        elif isinstance(event, Paused):
+            self.active, self._intent, self._status_at_s = False, [], time_s
         elif isinstance(event, Sensed):
             commands += self._learn(time_s, self.peer.publish(time_s, self._gauged(event.content)))
             if self._awaits_look:

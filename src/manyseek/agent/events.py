@@ -15,6 +15,13 @@ class Started(NamedTuple):
     battery: float = 1.0
 
 
+class Paused(NamedTuple):
+    """A pilot or a failsafe has the vehicle. The Agent does not steer until the next `Started`."""
+
+    time_s: float
+    pose: Pose
+
+
 class Tick(NamedTuple):
     """Time has passed. Send one at least every few seconds."""
 
@@ -44,7 +51,7 @@ class Received(NamedTuple):
     data: bytes
 
 
-Event = Started | Tick | Arrived | Sensed | Received
+Event = Started | Paused | Tick | Arrived | Sensed | Received
 
 FinishReason = Literal["searched", "stalled", "time limit", "battery", "recalled"]
 

@@ -10,6 +10,7 @@ from manyseek.sensing.pose import Pose
 
 _TRUSTED_S = 30.0  # after this, where a teammate was last heard says little about where it is
 _MARGIN_M = 20.0
+_LANDED_M = 10.0
 
 
 def open_levels(
@@ -27,7 +28,9 @@ def open_levels(
     lowest_m, highest_m = -math.inf, math.inf
     for teammate in teammates:
         age_s = time_s - teammate.heard_s
-        if not isinstance(teammate.robot, Drone) or not teammate.active or age_s > _TRUSTED_S:
+        if not isinstance(teammate.robot, Drone) or age_s > _TRUSTED_S:
+            continue
+        if not teammate.active and motion.height_of(teammate.pose) < _LANDED_M:
             continue
         distance_m = math.hypot(teammate.pose.x_m - pose.x_m, teammate.pose.y_m - pose.y_m) - _MARGIN_M
         safe_s = (distance_m - teammate.robot.speed_mps * age_s) / (teammate.robot.speed_mps + motion.speed_mps)

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +23,7 @@ class Teammate:
     heard_s: float  # when, on the listener's clock
     pose: Pose
     intent: Sequence[Waypoint]  # where it meant to go from there, in order
-    active: bool = True  # False once it has finished
+    active: bool = True  # False once it has finished, or while a pilot has it
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,10 @@ class Policy(ABC):
 
     def observe(self, observation: Observation) -> None:  # noqa: B027
         """Called once for each observation that arrives, for a policy that keeps a posterior of its own."""
+
+    def estimate(self) -> Iterable[int] | None:
+        """The cells that its own posterior names, for benchmarks. None if it keeps no posterior."""
+        return None
 
 
 PolicyMaker = Callable[[Mission, Robot, np.random.Generator], Policy]

@@ -1,12 +1,15 @@
 """Policies by name."""
 
-import ast
 import inspect
 import pkgutil
+import sys
 from functools import partial
+from pathlib import Path
+
+import msgspec
 
 from manyseek.errors import InputError, unknown_name
-from manyseek.policies.policy import PolicyMaker
+from manyseek.policies.policy import Policy, PolicyMaker
 
 POLICIES = {
     "bints": "manyseek.policies.bints:BinTS",
@@ -27,26 +30,36 @@ POLICIES = {
 
 
 def find_policy(spec: str) -> PolicyMaker:
-    """`name` or `module:Class`, with any settings after it: `sweep,height_agl_m=100`."""
+    """`name`, `module:Class` or `file.py:Class`, with any settings after it: `sweep,height_agl_m=100`."""
     name, *settings = (part.strip() for part in spec.split(","))
-    if ":" not in name and name.lower() not in POLICIES:
+    if ":" in name:
+        maker = _users_policy(name)
+    elif name.lower() in POLICIES:
+        maker = pkgutil.resolve_name(POLICIES[name.lower()])
+    else:
         raise unknown_name("policy", name, POLICIES)
-    try:
-        maker = pkgutil.resolve_name(POLICIES.get(name.lower(), name))
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"Cannot load the policy {name!r}: {error}.") from error
-    if not callable(maker):
-        raise InputError(f"{name!r} is not a policy class.")
-    parameters = list(inspect.signature(maker).parameters.values())[3:]
-    known = [parameter.name for parameter in parameters]
-    takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
+    known = list(inspect.signature(maker).parameters)[3:]
     values = {}
     for setting in settings:
         key, _, text = (part.strip() for part in setting.partition("="))
-        if key not in known and not takes_any:
+        if key not in known and "settings" not in known:
             raise unknown_name(f"setting of {name}", key, known or ["(it has none)"])
         try:
-            values[key] = ast.literal_eval(text.capitalize() if text in ("true", "false") else text)
-        except (ValueError, SyntaxError) as error:
-            raise InputError(f"Write the setting {key} of {name} as {key}=NUMBER, true or false.") from error
+            values[key] = msgspec.json.decode(text.lower(), type=bool | int | float)
+        except msgspec.DecodeError as error:
+            raise InputError(f"Write the setting {key} of {name} as a number (0.5), true or false.") from error
     return partial(maker, **values)
+
+
+def _users_policy(name: str) -> PolicyMaker:
+    module, _, attribute = name.rpartition(":")
+    folder = Path(module).resolve().parent if module.endswith(".py") else Path.cwd()
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))  # last, so that the user's files never shadow a library
+    try:
+        maker = pkgutil.resolve_name(f"{Path(module).stem if module.endswith('.py') else module}:{attribute}")
+    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
+        raise InputError(f"Cannot load the policy {name!r}: {error}.") from error
+    if not (isinstance(maker, type) and issubclass(maker, Policy)):
+        raise InputError(f"{name!r} is not a subclass of manyseek.Policy.")
+    return maker

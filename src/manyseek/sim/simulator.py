@@ -30,6 +30,7 @@ from manyseek.policies.policy import PolicyMaker
 from manyseek.policies.registry import find_policy
 from manyseek.runs.run import RobotRun, Run
 from manyseek.sensing.observations import Observation
+from manyseek.sensing.pose import Pose
 from manyseek.sim.body import Body
 from manyseek.sim.network import Network
 from manyseek.sim.scenario import Scenario
@@ -160,6 +161,8 @@ class Simulation:
         content = None
         if robot.agent.active:
             content = self.world.sense(robot.agent.robot, pose, route.waypoint if route else None, robot.sensor_rng)
+        else:  # it has landed
+            pose = Pose(pose.x_m, pose.y_m, self.mission.terrain.ground_at(pose.x_m, pose.y_m))
         self._tell(robot, Sensed(self.time_s, pose, content) if content else Tick(self.time_s, pose))
 
     def _arrive(self, robot: SimulatedRobot, route: Route) -> None:

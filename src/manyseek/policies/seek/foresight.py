@@ -20,6 +20,7 @@ from manyseek.terrain.terrain import interpolate
 T = lambda name, default: float(os.environ.get(name, default))
 
 _SKETCH_ROWS = 400  # the sketch holds this many rows of the grid before one cell displaces another
+_HOPE_AFTER_HIDDEN = 0.75  # what a cell is still worth after something that is not on the map hid it
 _CURVE_STEPS = 32  # for each unit of exposure
 _TURN_S = T("TURN", 0.5)  # charged for each waypoint, so that paths do not wiggle for nothing
 _NEED = T("NEED", 0.55)
@@ -61,6 +62,9 @@ class Vehicle(NamedTuple):
     period_s: float
     stride_m: float  # between imagined looks; each stands for all the real ones in that stretch
     width_m: float  # of its view, roughly
+    need: float
+    curve: Floats
+    turn: float
 
 
 class Sketch(NamedTuple):
@@ -74,6 +78,7 @@ class Sketch(NamedTuple):
     report_at: float
     block_cells: int
     block_weight: Floats  # how much this robot cares about each block of the coarse map
+    hidden_looks: NDArray[np.uint8]  # by cell: the robot's own looks that should have shown it and did not
     entries: NDArray[np.void]
     counters: Cells  # decisions and flights so far
     cells: Cells  # room for one footprint
@@ -102,10 +107,13 @@ def vehicle_of(mission: Mission, robot: Robot, camera: Camera, noise_level: int)
         camera.period_s,
         max(motion.speed_mps * camera.period_s, T("STRIDE", 0.3) * width_m),
         width_m,
+        _NEED,
+        _FOUND,
+        _TURN_S,
     )
 
 
-def sketch_of(belief: Belief) -> Sketch:
+def sketch_of(belief: Belief, hidden_looks: NDArray[np.uint8]) -> Sketch:
     mission, evidence = belief.mission, belief.evidence
     size = min(mission.grid.size, _SKETCH_ROWS * mission.grid.columns)
     room = max(sensor.most_cells(mission.terrain) for sensor in mission.sensors.values() if isinstance(sensor, Camera))
@@ -118,6 +126,7 @@ def sketch_of(belief: Belief) -> Sketch:
         evidence.report_at,
         evidence.block_cells,
         np.ones(evidence.block_mass.shape),
+        hidden_looks,
         np.zeros(1 << (size - 1).bit_length(), _CELL),
         np.zeros(2, np.int64),
         np.empty(room, np.int64),
@@ -167,7 +176,7 @@ def fly(
             last_z, stretch_m = z, vehicle.stride_m
             ahead_m += stretch_m
         ahead_m -= length_m
-        time_s += _TURN_S
+        time_s += vehicle.turn
     return finds, faded, len(plan)
 
 
@@ -183,10 +192,11 @@ def _look(sketch: Sketch, vehicle: Vehicle, x: float, y: float, count: int, look
         if entry.key != first_key + cell:
             probability = min(max(sketch.probability[cell], 1e-30), sketch.report_at)
             weight = sketch.block_weight[cell // columns // sketch.block_cells, cell % columns // sketch.block_cells]
+            weight *= _HOPE_AFTER_HIDDEN ** sketch.hidden_looks[cell]
             needed = math.log(sketch.report_at / (1 - sketch.report_at) * (1 - probability) / probability)
             entry.key, entry.flight = first_key + cell, 0
             entry.unclaimed = weight * probability if sketch.probability[cell] < sketch.report_at else 0.0
-            entry.per_nat = 1 / (_NEED * min(max(needed, 3.0), 11.0))
+            entry.per_nat = 1 / (vehicle.need * min(max(needed, 3.0), 11.0))
             entry.per_far_nat = entry.per_nat * max(1 - sketch.lookalike_probability[cell] / 0.15, 0.0)
         if entry.flight != flight:
             entry.flight, entry.worth = flight, entry.unclaimed
@@ -203,7 +213,7 @@ def _look(sketch: Sketch, vehicle: Vehicle, x: float, y: float, count: int, look
                 entry.unhidden += (1 - entry.unhidden) * in_view
         nats = vehicle.nats_by_range[min(int(range_m / RANGE_STEP_M + 0.5), RANGE_BINS - 1)]
         entry.exposure += looks * nats * per_nat
-        found = entry.unhidden * _FOUND[min(int(entry.exposure * _CURVE_STEPS + 0.5), len(_FOUND) - 1)]
+        found = entry.unhidden * vehicle.curve[min(int(entry.exposure * _CURVE_STEPS + 0.5), len(vehicle.curve) - 1)]
         more = entry.worth * (found - entry.found)
         entry.found = found
         entry.unclaimed -= claim * more

@@ -35,20 +35,28 @@ class SeekLegs(Policy):
         super().__init__(mission, robot, rng)
         if not isinstance(self.sensor, Camera):
             raise InputError(f"{robot.name} travels, so `seek` needs it to carry a camera.")
+        self._camera = self.sensor
         self._vehicles_by_level: dict[int, dict[str, Vehicle]] = {}
         self._sketch: Sketch | None = None
         self._territories: Territories | None = None
         self._plan = np.empty((0, 3))
         self._last_look_s = -math.inf
+        self._hidden_looks = np.zeros(mission.grid.size, np.uint8)
 
     def observe(self, observation: Observation) -> None:
-        if observation.author == self.robot.name and isinstance(observation.content, Look):
-            self._last_look_s = observation.time_s
+        look = observation.content
+        if observation.author != self.robot.name or not isinstance(look, Look) or look.sensor != self.robot.sensor:
+            return
+        self._last_look_s = observation.time_s
+        promised, (seen, _) = self._camera.footprint(self.mission.terrain, look.pose), look.unpack(self.mission.grid)
+        if len(seen) < len(promised):
+            hidden = np.setdiff1d(promised, seen, assume_unique=True)
+            self._hidden_looks[hidden] += self._hidden_looks[hidden] < 255
 
     def choose(self, situation: Situation) -> list[Waypoint]:
         vehicles = self._vehicles(situation.noise_level)
         vehicle, pose = vehicles[self.robot.name], situation.pose
-        self._sketch = sketch = self._sketch or sketch_of(situation.belief)
+        self._sketch = sketch = self._sketch or sketch_of(situation.belief, self._hidden_looks)
         self._territories = self._territories or Territories(situation.belief, self.robot.name, vehicles)
         horizon_s = _horizon_s(vehicle)
         sketch.counters[0] += 1
