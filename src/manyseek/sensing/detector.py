@@ -104,7 +104,7 @@ class EmpiricalDetector(Detector):
     cell_m: Positive = 20.0  # the mission's, since a larger cell holds more false alarms
     sigma: Annotated[float, Field(ge=0, le=10)]  # the nearest one-sided Gaussian, for the published methods
     sigma_per_m: Annotated[float, Field(ge=0, le=1)]
-    reach_m: Positive  # nothing was measured farther away, so a look says nothing there
+    reach_m: Positive  # a look says less and less after the last band, and nothing from here on
     score_classes: Annotated[tuple[Share, ...], Field(min_length=1)]  # each one's lowest score, ascending
     bands: Annotated[tuple[RangeBand, ...], Field(min_length=1, max_length=RANGE_BINS)]
 
@@ -112,8 +112,8 @@ class EmpiricalDetector(Detector):
     def _is_consistent(self) -> "EmpiricalDetector":
         if any(low >= high for low, high in pairwise([0, *first_steps(self.score_classes)])):
             raise ValueError("score_classes must rise from above 0, in steps of at least 0.004")
-        if any(near.range_m >= far.range_m for near, far in pairwise(self.bands)):
-            raise ValueError("the bands' range_m must rise")
+        if any(near >= far for near, far in pairwise([*(band.range_m for band in self.bands), self.reach_m])):
+            raise ValueError("the bands' range_m must rise, and stay under reach_m")
         for band in self.bands:
             if not len(band.found) == len(band.false_alarms_per_ha) == len(self.score_classes):
                 raise ValueError(f"the band at {band.range_m:g} m needs one entry for each of the score_classes")
@@ -124,9 +124,15 @@ class EmpiricalDetector(Detector):
     def sigma_at(self, ranges_m: Floats) -> Floats:
         return np.maximum(self.sigma + self.sigma_per_m * ranges_m, 1e-3)
 
+    @property
+    def floor(self) -> float:
+        """Scores below this count as nothing reported."""
+        return self.score_classes[0]
+
     def found_at(self, ranges_m: Floats) -> Floats:
         """By range and score class, the chance that a target gets such a score."""
-        return self._between_bands([band.found for band in self.bands], ranges_m) * (ranges_m <= self.reach_m)[:, None]
+        fading = np.interp(ranges_m, [self.bands[-1].range_m, self.reach_m], [1, 0])
+        return self._between_bands([band.found for band in self.bands], ranges_m) * fading[:, None]
 
     def false_alarms_per_ha_at(self, ranges_m: Floats) -> Floats:
         return self._between_bands([band.false_alarms_per_ha for band in self.bands], ranges_m)

@@ -1,0 +1,124 @@
+"""A mixed team looks for five people among trees, in the rendered world, through DETR.
+
+    python benchmarks/rendered_search.py FOLDER [--only VARIANT]... [--seeds 10001 10002 ...]
+
+It calibrates both cameras, then runs each variant on each seed. What FOLDER holds already is not run again.
+"""
+
+import argparse
+import json
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from manyseek.mission.mission import Mission, Search
+from manyseek.mission.team import Drone, Rover
+from manyseek.sensing.detector import EmpiricalDetector
+from manyseek.sensing.sensors import Camera
+from manyseek.sim.scenario import Scenario
+from manyseek.sim.simulator import Simulation
+from manyseek.terrain.sample import sample_elevation
+from manyseek.terrain.terrain import Terrain
+from manyseek.vision.calibration.fit import fit_samples
+from manyseek.vision.calibration.rendered import survey
+from manyseek.vision.calibration.samples import read_samples, write_samples
+from manyseek.vision.detections import load_detector
+from manyseek.vision.simulation import RenderedWorld, team_eyes
+
+SIZE_M, CELL_M, PEOPLE, LIMIT_S = 300, 10.0, 5, 15 * 60
+CALIBRATION_SEED, CALIBRATION_FRAMES = 1, {"air": 250, "ground": 150}
+CAMERAS = {
+    "air": Camera(pitch_deg=-30, horizontal_fov_deg=34, vertical_fov_deg=19.4, range_m=160, period_s=10, width_px=800),
+    "ground": Camera(pitch_deg=0, horizontal_fov_deg=60, vertical_fov_deg=35.8, range_m=120, period_s=10, width_px=800),
+}
+TEAM = [
+    Drone(name="drone-1", sensor="air", speed_mps=5),
+    Drone(name="drone-2", sensor="air", speed_mps=5),
+    Rover(name="rover", sensor="ground"),
+]
+VARIANTS = {"seek": ("seek", False), "nats": ("nats", False), "seek-ignoring-range": ("seek", True)}
+
+
+def woodland(seed: int, cameras: dict[str, Camera], search: Search) -> Mission:
+    """A real hillside. Woods, placed by the seed, cover 40% of it; the rest has a tree here and there."""
+    grid, elevation_m = sample_elevation(SIZE_M, CELL_M, offset_m=(3000, 0))
+    patches = ndimage.gaussian_filter(np.random.default_rng(seed).standard_normal(grid.shape), 2.5)
+    terrain = Terrain.from_elevation(
+        grid, elevation_m, canopy=np.where(patches > np.quantile(patches, 0.6), 0.35, 0.03)
+    )
+    return Mission(terrain, TEAM, (SIZE_M / 2, 5.0), sensors=cameras, search=search, name="Woodland")
+
+
+def calibrate(folder: Path, sensor: str, detector) -> None:
+    if not (folder / f"{sensor}.csv").exists():
+        mission = woodland(CALIBRATION_SEED, CAMERAS, Search())
+        result = survey(mission, sensor, detector, CALIBRATION_FRAMES[sensor], floor=0.5, seed=CALIBRATION_SEED)
+        (folder / f"{sensor}.json").write_text(json.dumps(result.repeating_errors(mission)))
+        write_samples(result.samples, folder / f"{sensor}.csv")
+
+
+def sensor_model(folder: Path, sensor: str, ignore_range: bool) -> EmpiricalDetector:
+    """To ignore range, the same samples are all taken to be from one range, and the fit is used at every range."""
+    samples = read_samples(folder / f"{sensor}.csv", ["person"])
+    model = fit_samples(samples).detector.model_copy(update={"cell_m": CELL_M})
+    if not ignore_range:
+        return model
+    (band,) = fit_samples([sample._replace(range_m=50.0) for sample in samples]).detector.bands
+    limit_m = CAMERAS[sensor].range_m
+    flat = {"bands": (band.model_copy(update={"range_m": limit_m}),), "reach_m": limit_m + 1, "close_range_m": limit_m}
+    return model.model_copy(update=flat)
+
+
+def search_settings(folder: Path) -> Search:
+    """The worse of what the two calibrations measured."""
+    measured = [json.loads((folder / f"{sensor}.json").read_text())["search"] for sensor in CAMERAS]
+    worst = {key: max(each[key] for each in measured) for key in measured[0]}
+    return Search(**worst, report_at=0.999, time_limit_min=LIMIT_S / 60)
+
+
+def trial(mission: Mission, policy: str, seed: int, detector, stop_early: bool) -> dict:
+    started = time.process_time()
+    world = partial(RenderedWorld, eyes=team_eyes(mission, detector))
+    simulation = Simulation(mission, Scenario(targets=PEOPLE), policy, seed, world)
+
+    def all_found() -> bool:
+        neighbours, targets = mission.grid.are_neighbours, simulation.world.truth.targets
+        return all(any(neighbours(report.cell, target) for report in simulation.declared) for target in targets)
+
+    while simulation.time_s < LIMIT_S and not simulation.is_over and not (stop_early and all_found()):
+        simulation.advance(min(simulation.time_s + 10, LIMIT_S))
+    run = simulation.result()
+    figures = {key: run.summary()[key] for key in ("found", "false_reports", "mean_find_time_s", "duration_s")}
+    return figures | {"frames": len(run.observations), "cpu_s": round(time.process_time() - started)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", action="append", choices=VARIANTS)
+    parser.add_argument("--seeds", type=int, nargs="*", default=range(10_001, 10_006))
+    parser.add_argument("--stop-early", action="store_true", help="end a trial once everyone is found")
+    options = parser.parse_args()
+    folder = options.folder
+    folder.mkdir(parents=True, exist_ok=True)
+    detector = load_detector(None, ["person"])
+    for sensor in CAMERAS:
+        calibrate(folder, sensor, detector)
+    for variant in options.only or VARIANTS:
+        policy, ignore_range = VARIANTS[variant]
+        cameras = {
+            sensor: camera.model_copy(update={"detector": sensor_model(folder, sensor, ignore_range)})
+            for sensor, camera in CAMERAS.items()
+        }
+        for seed in options.seeds:
+            if not (path := folder / f"{variant}-{seed}.json").exists():
+                mission = woodland(seed, cameras, search_settings(folder))
+                path.write_text(json.dumps(trial(mission, policy, seed, detector, options.stop_early)))
+            print(variant, seed, path.read_text(), flush=True)
+
+
+if __name__ == "__main__":
+    main()

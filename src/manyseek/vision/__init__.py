@@ -1,0 +1,1 @@
+"""From camera frames to looks: object detectors, their calibration, and a rendered world to try them in."""

@@ -1,0 +1,1 @@
+"""Measuring how a detector's scores, misses and false alarms change with range."""

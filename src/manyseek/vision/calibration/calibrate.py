@@ -1,0 +1,123 @@
+"""`calibrate`: from frames, a CSV or the rendered world to a sensor-model file."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from manyseek.errors import InputError, unknown_name
+from manyseek.sensing.sensor_model import save_sensor_model
+from manyseek.vision.calibration.depth_maps import RowOrder, find_pairs, row_order
+from manyseek.vision.calibration.figure import draw_calibration
+from manyseek.vision.calibration.fit import ASSUMED_FOUND, fit_samples
+from manyseek.vision.calibration.folder import folder_samples, read_labels
+from manyseek.vision.calibration.samples import Sample, read_samples, write_samples
+from manyseek.vision.detections import ObjectDetector, load_detector
+
+
+def calibrate(
+    source: str | Path,
+    out: str | Path,
+    *,
+    detector: str | ObjectDetector | None = None,
+    min_score: float = 0.5,
+    target_labels: Sequence[str] = ("person",),
+    labels: str | Path | None = None,
+    depth_rows: RowOrder | None = None,
+    horizontal_fov_deg: float = 90.0,
+    width_px: int = 1280,
+    sensor: str | None = None,
+    frames: int = 250,
+    seed: int = 0,
+    progress: Callable[[float], None] = lambda share: None,
+) -> dict[str, Any]:
+    """Write the model to `out` and its picture beside it, and give its figures. Nothing is overwritten.
+
+    `source` is a CSV of samples, a folder of images with depth maps (`labels` to `width_px` describe it), or a mission
+    file, whose camera `sensor` takes `frames` looks in the rendered world. New samples are saved beside `out` too.
+    """
+    source, out = Path(source), Path(out)
+    is_mission = source.suffix.lower() == ".toml" and not source.is_dir()
+    picture, samples_file = out.with_name(f"{out.stem}.png"), out.with_name(f"{out.stem}-samples.csv")
+    files = [out, picture, samples_file][: 3 if is_mission or source.is_dir() else 2]
+    if not source.exists():
+        raise InputError(f"{source}: there is no such file or folder.")
+    if not 0.01 <= min_score <= 0.95:
+        raise InputError("The lowest score must lie between 0.01 and 0.95.")
+    if labels and not source.is_dir():
+        raise InputError("Labels go with a folder of images. A CSV of samples gives them in a `target` column.")
+    if out == picture:
+        raise InputError(f"{out}: the model is a text file. Name it {out.stem}.toml.")
+    if taken := [path for path in files if path.exists()]:
+        raise InputError(f"{taken[0]} exists already. Name another model, or remove it.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+
+    facts: dict[str, Any] = {}
+    if source.is_dir():
+        pairs = find_pairs(source)
+        boxes = read_labels(Path(labels), pairs, target_labels) if labels else None
+        facts = {"frames": len(pairs), "depth_rows": depth_rows or row_order(pairs), "fov_deg": horizontal_fov_deg}
+        how = load_detector(detector, target_labels), target_labels, horizontal_fov_deg, width_px
+        samples = list(folder_samples(pairs, facts["depth_rows"], boxes, *how, progress))
+    elif is_mission:
+        samples, facts = _rendered(source, sensor, detector, frames, min_score, seed, progress)
+    else:
+        samples = read_samples(source, target_labels)
+    try:
+        calibration = fit_samples(samples, min_score)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+    figures = calibration.summary() | facts
+    if samples_file in files:
+        write_samples(samples, samples_file)
+    draw_calibration(calibration, picture)
+    save_sensor_model(calibration.detector, out, f"Calibrated on {source.name!r}.\n{describe(figures)}")
+    return figures | {"files": [str(path) for path in files]}
+
+
+def _rendered(
+    path: Path,
+    sensor: str | None,
+    detector: str | ObjectDetector | None,
+    frames: int,
+    floor: float,
+    seed: int,
+    progress: Callable[[float], None],
+) -> tuple[list[Sample], dict[str, Any]]:
+    from manyseek.mission.file import load_mission
+    from manyseek.vision.calibration.rendered import survey
+
+    mission = load_mission(path)
+    carried = sorted({robot.sensor for robot in mission.team})
+    if sensor is None and len(carried) > 1:
+        raise InputError(f"{path}: the team has several sensors. Give --sensor one of: {', '.join(carried)}.")
+    if sensor is not None and sensor not in carried:
+        raise unknown_name("sensor", sensor, carried)
+    result = survey(mission, sensor or carried[0], detector, frames, floor, seed, progress)
+    return result.samples, {"frames": frames} | result.repeating_errors(mission)
+
+
+def describe(figures: dict[str, Any]) -> str:
+    """A calibration's figures in words."""
+    spearman = "undefined" if figures["spearman"] is None else f"{figures['spearman']:.2f}"
+    fitted = [key for key in ("sigma", "sigma_per_m", "miss", "miss_per_m") if figures[key] is not None]
+    gaussian, empirical = figures["gaussian_log_likelihood"], figures["empirical_log_likelihood"]
+    better = "neither" if abs(empirical - gaussian) < 0.02 else "empirical" if empirical > gaussian else "Gaussian"
+    assumed = "ASSUMED. Label the frames to measure them."
+    misses = f"{1 - ASSUMED_FOUND:.0%} near by and more far off, {assumed}"
+    if figures["misses_measured"]:
+        misses = f"{figures['missed_share']:.0%} of targets in each look, measured."
+    alarms = "measured." if figures["false_alarms_measured"] else assumed
+    lines = [
+        f"{figures['detections']} detections. Score against range: Spearman {spearman}.",
+        f"One-sided Gaussian: {', '.join(f'{key} = {figures[key]:.3g}' for key in fitted)}.",
+        f"Held-out log likelihood of a score: Gaussian {gaussian:.2f}, empirical {empirical:.2f} (better: {better}).",
+        f"Misses: {misses}",
+        f"False alarms: {figures['false_alarms_per_ha']:.2g} a hectare in each look, {alarms}",
+    ]
+    if "depth_rows" in figures:
+        lines.append("Read {frames} frames, {fov_deg:g} degrees wide, with depth rows {depth_rows}.".format(**figures))
+    if "search" in figures:
+        lines.append(f"{figures['repeating_false_alarms']:.0%} of false alarms came again. For the mission's [search]:")
+        lines += [f"  {key} = {value}" for key, value in figures["search"].items()]
+    return "\n".join(lines)

@@ -1,0 +1,140 @@
+"""Samples with known labels, from a mission's own camera in the rendered world."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from manyseek.errors import InputError
+from manyseek.mission.mission import Mission
+from manyseek.mission.route import Waypoint
+from manyseek.sensing.detector import SCORE_STEPS, GaussianDetector
+from manyseek.sensing.pose import Pose
+from manyseek.terrain.grid import Cells
+from manyseek.vision.calibration.samples import Sample
+from manyseek.vision.detections import ObjectDetector
+from manyseek.vision.looks import CHEST_M, Eye, View, camera_named
+from manyseek.vision.renderer import Renderer
+from manyseek.vision.scene import Scene
+
+_FRAMES_A_SCENE = 25
+_PEOPLE_A_FOOTPRINT = 2.0  # a crowd would flatter the detector, which sees people more readily among others
+_MOST_CROWDED = 0.05  # people a cell
+_ROAMING_M = 150.0  # around a scene's middle
+_STEP_ASIDE_M = 3.0  # for a second look at a false alarm
+_BODY_M = 0.6
+_SEED_STREAM = 1  # so that no seed gives a scene that `simulate` would
+
+
+@dataclass
+class Survey:
+    """The samples, and the errors that repeat, which a mission's `[search]` allows for."""
+
+    samples: list[Sample] = field(default_factory=list)
+    hidden: list[tuple[float, bool]] = field(default_factory=list)  # a seen cell's canopy; was its person out of sight?
+    repeats: list[bool] = field(default_factory=list)  # did a false alarm come again from a few steps aside?
+    false_alarms: int = 0
+
+    def repeating_errors(self, mission: Mission) -> dict[str, Any]:
+        """The share of false alarms that repeat, and the keys of `[search]` that fit what was measured."""
+        if not self.hidden:
+            return {}
+        canopy, hidden = np.array(self.hidden, float).T
+        slope, in_open = np.polyfit(canopy, hidden, 1) if np.ptp(canopy) > 0.05 else (0.0, hidden.mean())
+        repeating = (sum(self.repeats) + 0.5) / (len(self.repeats) + 1)
+        alarms_per_m2 = (self.false_alarms + 0.5) / sum(sample.area_m2 for sample in self.samples)
+        lookalikes = repeating * alarms_per_m2 * mission.terrain.area.sum() * mission.grid.cell_m**2
+        search = {
+            "hidden_in_open": np.clip(in_open, 0.01, 0.9),
+            "hidden_in_canopy": np.clip(in_open + max(slope, 0), 0.01, 0.9),
+            "lookalikes_per_target": min(lookalikes / mission.search.expected_targets, 1000),
+        }
+        rounded = {key: round(float(value), 2) for key, value in search.items()}
+        return {"repeating_false_alarms": round(repeating, 2), "search": rounded}
+
+
+def survey(
+    mission: Mission,
+    sensor: str,
+    detector: str | ObjectDetector | None,
+    frames: int,
+    floor: float,
+    seed: int,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Survey:
+    """Take `frames` looks from places and heights that the sensor's robots may have, at people put there for it."""
+    # Whatever model the mission has so far must not decide which detections are kept.
+    camera = camera_named(mission, sensor).model_copy(update={"detector": GaussianDetector(floor=floor)})
+    eye = Eye(dataclasses.replace(mission, sensors={**mission.sensors, sensor: camera}), sensor, detector)
+    rng, result = np.random.default_rng([seed, _SEED_STREAM]), Survey()
+    area = np.flatnonzero(mission.terrain.area & mission.terrain.known)
+    for first in range(0, frames, _FRAMES_A_SCENE):
+        middle = mission.grid.center_of(rng.choice(area))
+        poses = [_pose(eye, middle, rng) for _ in range(min(_FRAMES_A_SCENE, frames - first))]
+        cells_a_look = np.mean([len(eye.camera.footprint(mission.terrain, pose)) for pose in poses])
+        around = mission.grid.cells_within(*middle, _ROAMING_M + eye.camera.range_m)
+        around = around[mission.terrain.known.flat[around]]
+        people = around[rng.random(len(around)) < min(_PEOPLE_A_FOOTPRINT / cells_a_look, _MOST_CROWDED)]
+        renderer = Renderer(Scene(mission.terrain, people.tolist(), [], rng))
+        for done, pose in enumerate(poses, first + 1):
+            _take(eye, renderer, people, pose, result)
+            progress(done / frames)
+    return result
+
+
+def _pose(eye: Eye, middle: tuple[float, float], rng: np.random.Generator) -> Pose:
+    """A camera pose that has ground in view, more often low than high."""
+    mission = eye.mission
+    motions = [motion for motion in mission.motions.values() if motion.robot.sensor == eye.sensor]
+    places = mission.grid.cells_within(*middle, _ROAMING_M)
+    for _ in range(200):
+        motion = motions[rng.integers(len(motions))]
+        x_m, y_m = motion.router.nearest_open(*mission.grid.center_of(int(rng.choice(places))))
+        height_m = motion.levels_m[int(len(motion.levels_m) * rng.random() ** 2)]
+        pose = eye.camera.aim(motion.pose_at(Waypoint(x_m, y_m, height_m, rng.uniform(0, 360))))
+        if len(eye.camera.footprint(mission.terrain, pose)) > 1:
+            return pose
+    raise InputError(f"The camera {eye.sensor!r} sees no ground from its robots' heights. Check pitch_deg and range_m.")
+
+
+def _take(eye: Eye, renderer: Renderer, people: Cells, pose: Pose, result: Survey) -> None:
+    terrain, grid = eye.mission.terrain, eye.mission.grid
+    if (view := _view(eye, renderer, pose)) is None:
+        return
+    cells, steps = view.look.unpack(grid)
+    counted = set(eye.camera.footprint(terrain, pose).tolist())
+    in_sight = dict(
+        zip(people.tolist(), view.frame.shows(renderer.scene.people + np.array([0, 0, CHEST_M]), _BODY_M), strict=True)
+    )
+
+    def is_empty(cell: int) -> bool:
+        """A person's neighbours are neither, since a report there would be a find."""
+        return not any(grid.are_neighbours(cell, person) for person in in_sight)
+
+    ranges_m = eye.camera.ranges_m(terrain, pose, cells).tolist()
+    for cell, score, range_m in zip(cells.tolist(), (steps / SCORE_STEPS).tolist(), ranges_m, strict=True):
+        if cell in in_sight and cell in counted:
+            result.samples.append(Sample(score, range_m, True))
+            result.hidden.append((float(terrain.canopy.flat[cell]), not in_sight[cell]))
+        elif is_empty(cell):
+            result.samples.append(Sample(score, range_m, False, grid.cell_m**2))
+
+    alarms = {grid.cell_at(*found.place[:2]): found.score for found in view.detections}
+    if alarms := {cell: score for cell, score in alarms.items() if is_empty(cell)}:
+        result.false_alarms += len(alarms)
+        worst, yaw = max(alarms, key=alarms.__getitem__), math.radians(pose.yaw_deg)
+        x_m, y_m = pose.x_m + _STEP_ASIDE_M * math.cos(yaw), pose.y_m - _STEP_ASIDE_M * math.sin(yaw)
+        rise_m = terrain.ground_at(x_m, y_m) - terrain.ground_at(pose.x_m, pose.y_m)
+        aside = replace(pose, x_m=x_m, y_m=y_m, altitude_amsl_m=pose.altitude_amsl_m + rise_m)
+        if math.isfinite(rise_m) and (again := _view(eye, renderer, aside)):
+            cells, steps = again.look.unpack(grid)
+            result.repeats += (steps[cells == worst] > 0).tolist()
+
+
+def _view(eye: Eye, renderer: Renderer, pose: Pose) -> View | None:
+    frame = renderer.render(eye.camera, pose)
+    return eye.see(pose, frame.image, frame.depth_m)

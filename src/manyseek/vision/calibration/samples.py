@@ -1,0 +1,72 @@
+"""What a calibration is fitted to, and its CSV form."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from manyseek.errors import InputError
+from manyseek.tables import Row, read_table
+
+_COLUMNS = {
+    "score": ["confidence", "conf"],
+    "range_m": ["distance_m", "depth_m", "range", "distance", "depth", "range_ft", "distance_ft"],
+    "label": ["class_name", "class"],
+    "target": ["is_target", "truth"],
+    "area_m2": [],
+}
+_TRUTHS = dict.fromkeys(["1", "true", "yes", "y"], True) | dict.fromkeys(["0", "false", "no", "n"], False)
+_METRES_PER = {"m": 1.0, "metres": 1.0, "meters": 1.0, "ft": 0.3048, "feet": 0.3048}
+
+
+class Sample(NamedTuple):
+    """One place in one frame."""
+
+    score: float  # 0 where nothing was reported
+    range_m: float
+    target: bool | None = None  # whether one was really there; None if nobody has checked
+    area_m2: float = 0.0  # the ground that an empty place stands for
+
+
+def read_samples(path: Path, target_labels: Sequence[str]) -> list[Sample]:
+    """Rows with another label than the targets' are left out."""
+    rows = read_table(path, _COLUMNS, required=["score", "range_m"])
+    wanted = {label.casefold() for label in target_labels}
+    kept = [row for row in rows if "label" not in row or row.text("label").casefold() in wanted]
+    if rows and not kept:
+        labels = ", ".join(sorted({row.text("label") for row in rows})[:20])
+        raise InputError(f"{path}: no row is labelled {' or '.join(target_labels)}. Give --target one of: {labels}.")
+    if not kept:
+        return []
+    unit = re.search(r"[(\[_]\s*(\w+)\s*[)\]]?$", kept[0].header("range_m").casefold())
+    if unit and unit[1] not in _METRES_PER:
+        raise InputError(f"{path}: ranges must be in m or ft, and the column is {kept[0].header('range_m')!r}.")
+    return [_sample(row, _METRES_PER[unit[1]] if unit else 1.0) for row in kept]
+
+
+def _sample(row: Row, unit_m: float) -> Sample:
+    target = None
+    if row.header("target"):
+        target = _TRUTHS.get(row.text("target").casefold().removesuffix(".0"))
+        if target is None:
+            raise row.error(f"{row.header('target')} must be yes or no, but is {row.text('target')!r}.")
+    score = row.number("score") if "score" in row or target is None else 0.0
+    if "%" in row.header("score") and "%" not in row.text("score"):
+        score /= 100
+    if not 0 <= score <= 1:
+        raise row.error(f"a score must lie between 0 and 1, but is {row.text('score')}.")
+    # A detection that no depth was measured for has no range.
+    range_m = math.nan if row.text("range_m").casefold() in ("", "nan", "inf") else unit_m * row.number("range_m")
+    area_m2 = row.number("area_m2") if "area_m2" in row else 0.0
+    if range_m < 0 or area_m2 < 0:
+        raise row.error("a range or an area cannot be negative.")
+    return Sample(score, range_m, target, area_m2)
+
+
+def write_samples(samples: Iterable[Sample], path: Path) -> None:
+    rows = [(f"{s.score:.4f}", f"{s.range_m:.2f}", s.target, f"{s.area_m2:.1f}") for s in samples]
+    columns = len(Sample._fields) if any(row[2] is not None for row in rows) else 2
+    with path.open("x", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(row[:columns] for row in [Sample._fields, *rows])

@@ -1,0 +1,106 @@
+"""From a frame and what was detected in it to a Look."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from manyseek.errors import InputError, unknown_name
+from manyseek.mission.mission import Mission
+from manyseek.sensing.observations import Look
+from manyseek.sensing.pose import Pose
+from manyseek.sensing.sensors import Camera
+from manyseek.terrain.grid import Cells, Floats, Grid
+from manyseek.terrain.terrain import Terrain, interpolate_along
+from manyseek.vision.detections import ObjectDetector, Pixels, detect_targets, load_detector
+from manyseek.vision.frame import Frame, shrink
+from manyseek.vision.locate import Place, locate
+
+CHEST_M = 1.0  # a place is hidden if a point this high above it is
+_SPOTS = np.array([(east, north) for east in (-1, 0, 1) for north in (-1, 0, 1)]) / 3  # in a cell, from its centre
+_DEPTH_SLACK_M = 2.0  # errors of pose and depth must not make the ground hide itself
+_BLANK_LEVELS = 8  # out of 255: with less contrast than this, the lens is covered or it is night
+
+
+class Detection(NamedTuple):
+    box: Floats  # left, top, right and bottom, as shares of the picture
+    score: float
+    place: Place
+
+
+class View(NamedTuple):
+    """What one frame gave."""
+
+    frame: Frame
+    detections: list[Detection]
+    look: Look
+
+
+class Eye:
+    """One of a mission's cameras, with an object detector behind it."""
+
+    def __init__(self, mission: Mission, sensor: str, detector: str | ObjectDetector | None = None) -> None:
+        """`detector` is a function, `module:function`, or a Hugging Face model's name or folder."""
+        self.mission, self.sensor = mission, sensor
+        self.camera = camera_named(mission, sensor)
+        self.detector = load_detector(detector, self.camera.target_labels)
+
+    def see(self, pose: Pose, image: Pixels, depth_m: Floats | None = None) -> View | None:
+        """`pose` is the camera's. A blank picture gives None: it is no evidence that nobody is there."""
+        frame = Frame(self.camera, pose, image, depth_m)
+        if np.ptp(image[::8, ::8, 1]) < _BLANK_LEVELS:
+            return None
+        frame, terrain = replace(frame, image=shrink(image, self.camera.width_px)), self.mission.terrain
+        boxes, scores = detect_targets(self.detector, frame.image, self.camera.target_labels)
+        detections = [
+            Detection(box, score, place)
+            for box, score in zip(boxes, scores.tolist(), strict=True)
+            if score >= self.camera.detector.floor and (place := locate(frame, terrain, box))
+        ]
+        places = [(detection.place, detection.score) for detection in detections]
+        cells, cell_scores = score_cells(terrain, cells_seen(frame, terrain), places)
+        return View(frame, detections, Look.of(terrain.grid, self.sensor, pose, cells, cell_scores))
+
+
+def camera_named(mission: Mission, sensor: str) -> Camera:
+    if sensor not in mission.sensors:
+        raise unknown_name("sensor", sensor, mission.sensors)
+    camera = mission.sensors[sensor]
+    if not isinstance(camera, Camera):
+        raise InputError(f'The sensor {sensor!r} takes no pictures: it is not of kind "camera".')
+    return camera
+
+
+def cells_seen(frame: Frame, terrain: Terrain) -> Cells:
+    """The camera's footprint, less the cells that are mostly outside the picture or, by the depth map, hidden."""
+    cells, cell_m = frame.camera.footprint(terrain, frame.pose), float(terrain.grid.cell_m)
+    spots = (np.column_stack(terrain.grid.center_of(cells))[:, None] + cell_m * _SPOTS).reshape(-1, 2)
+    chests = np.column_stack([spots, interpolate_along(terrain.elevation_m, cell_m, spots) + CHEST_M])
+    return cells[frame.shows(chests, _DEPTH_SLACK_M).reshape(-1, len(_SPOTS)).mean(axis=1) > 0.5]
+
+
+def score_cells(terrain: Terrain, seen: Cells, detections: list[tuple[Place, float]]) -> tuple[Cells, Floats]:
+    """A detection scores the cells that its error circle touches, so that one on a border is not split between them.
+
+    It scores at most two by two, which make one report. The rest of a wide circle is left out, not called empty.
+    """
+    grid = terrain.grid
+    scores = dict.fromkeys(seen.tolist(), 0.0)
+    for place, _ in detections:
+        for cell in _cells_touching(grid, *place).tolist():
+            scores.pop(cell, None)
+    for place, score in detections:
+        for cell in scored_cells(grid, place).tolist():
+            if terrain.known.flat[cell]:
+                scores[cell] = max(scores.get(cell, 0.0), score)
+    return np.array(list(scores), np.int64), np.array(list(scores.values()))
+
+
+def scored_cells(grid: Grid, place: Place) -> Cells:
+    return _cells_touching(grid, place.x_m, place.y_m, min(place.radius_m, grid.cell_m / 2))
+
+
+def _cells_touching(grid: Grid, x_m: float, y_m: float, radius_m: float) -> Cells:
+    near = grid.cells_within(x_m, y_m, radius_m + grid.cell_m)
+    gaps_m = (np.abs(np.column_stack(grid.center_of(near)) - (x_m, y_m)) - grid.cell_m / 2).clip(0)
+    return near[np.linalg.norm(gaps_m, axis=1) < radius_m]

@@ -1,0 +1,105 @@
+"""A search whose looks come from rendered pictures, through a real detector."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from manyseek.mission.mission import Mission
+from manyseek.mission.route import Waypoint
+from manyseek.mission.team import Robot
+from manyseek.policies.policy import PolicyMaker
+from manyseek.runs.run import Run
+from manyseek.sensing.observations import Look
+from manyseek.sensing.pose import Pose
+from manyseek.sim.scenario import Scenario
+from manyseek.sim.simulator import Simulation
+from manyseek.sim.world import World
+from manyseek.vision.detections import ObjectDetector
+from manyseek.vision.extra import require
+from manyseek.vision.looks import Eye, View, scored_cells
+from manyseek.vision.pictures import annotated_jpeg
+from manyseek.vision.renderer import Renderer
+from manyseek.vision.scene import Scene
+from manyseek.vision.video import PANEL_PX, write_video
+
+_FIND_PX = 800
+
+
+class _Picture(NamedTuple):
+    score: float
+    jpeg: bytes
+
+
+class RenderedWorld(World):
+    """The truth goes into the renderer, and only pixels and depth come out."""
+
+    def __init__(
+        self,
+        mission: Mission,
+        scenario: Scenario,
+        rng: np.random.Generator,
+        eyes: Mapping[str, Eye],
+        film: bool = False,
+    ) -> None:
+        super().__init__(mission, scenario, rng)
+        self.renderer = Renderer(Scene(mission.terrain, self.truth.targets, self.truth.lookalikes, rng))
+        self.film: dict[Look, bytes] | None = {} if film else None  # a small JPEG of every frame
+        self._eyes = eyes
+        self._best: dict[int, _Picture] = {}
+
+    def sense(self, robot: Robot, pose: Pose, waypoint: Waypoint | None, rng: np.random.Generator) -> Look | None:
+        eye = self._eyes[robot.sensor]
+        frame = self.renderer.render(eye.camera, eye.camera.aim(pose))
+        view = eye.see(frame.pose, frame.image, frame.depth_m)
+        if view is None:
+            return None
+        self._keep(view)
+        return view.look
+
+    def frames_behind(self, run: Run) -> dict[int, bytes]:
+        """For each report's cell, the frame that scored it highest."""
+        return {report.cell: self._best[report.cell].jpeg for report in run.reports if report.cell in self._best}
+
+    def _keep(self, view: View) -> None:
+        if self.film is not None:
+            self.film[view.look] = annotated_jpeg(view, PANEL_PX)
+        for detection in view.detections:
+            cells = scored_cells(self.mission.grid, detection.place).tolist()
+            if better := [cell for cell in cells if cell not in self._best or detection.score > self._best[cell].score]:
+                self._best |= dict.fromkeys(
+                    better, _Picture(detection.score, annotated_jpeg(view, _FIND_PX, detection))
+                )
+
+
+def team_eyes(mission: Mission, detector: str | ObjectDetector | None) -> dict[str, Eye]:
+    """An eye for each camera that the team carries, all on one detector."""
+    eyes: dict[str, Eye] = {}
+    for sensor in dict.fromkeys(robot.sensor for robot in mission.team):
+        eyes[sensor] = Eye(mission, sensor, detector)
+        detector = eyes[sensor].detector
+    return eyes
+
+
+def simulate_rendered(
+    mission: Mission,
+    scenario: Scenario,
+    policy: str | PolicyMaker | None = None,
+    seed: int = 0,
+    *,
+    detector: str | ObjectDetector | None = None,
+    video: Path | None = None,
+    progress: Callable[[Simulation], None] | None = None,
+) -> Run:
+    """Run a search in the rendered world. The run holds the frame behind each find; `video` is an MP4 to write."""
+    require("The rendered world", "moderngl", *["av"] * bool(video))
+    make_world = partial(RenderedWorld, eyes=team_eyes(mission, detector), film=bool(video))
+    simulation = Simulation(mission, scenario, policy, seed, make_world)
+    run, world = simulation.run(progress), simulation.world
+    assert isinstance(world, RenderedWorld)
+    run.frames, run.rendered = world.frames_behind(run), True
+    if video and world.film:
+        write_video(run, world.film, video)
+    return run
