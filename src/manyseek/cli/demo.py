@@ -1,12 +1,12 @@
 """`manyseek demo`."""
 
 from manyseek.cli.output import JsonFlag, SeedOption
-from manyseek.cli.simulate import OutOption, PolicyOption, output_folder, run_and_report
+from manyseek.cli.simulate import OutOption, output_folder, run_and_report
 
 
-def demo(out: OutOption = None, policy: PolicyOption = None, seed: SeedOption = 0, as_json: JsonFlag = False) -> None:
-    """Watch a simulated team search real terrain. Needs no files and no network."""
+def demo(out: OutOption = None, seed: SeedOption = 0, as_json: JsonFlag = False) -> None:
+    """Simulate a team searching real terrain, and write its report. Needs no files and no network."""
     from manyseek.sim.demo import demo as demo_world
     from manyseek.sim.simulator import Simulation
 
-    run_and_report(Simulation(*demo_world(), policy, seed), output_folder(out, "demo"), as_json)
+    run_and_report(Simulation(*demo_world(), seed=seed).run, output_folder(out, "demo"), as_json)

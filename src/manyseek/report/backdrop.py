@@ -17,11 +17,11 @@ _CONTOUR_SAMPLES_A_SIDE = 160
 _MOST_CONTOURS = 14
 _MOST_CONTOUR_POINTS = 40_000
 _LOW, _HIGH, _TREES = np.array([[236, 240, 228], [255, 252, 245], [178, 212, 170]], np.float32)
-_SHADOW, _OUTSIDE, _UNKNOWN = np.array([[62, 76, 100], [240, 242, 244], [150, 154, 160]], np.float32)
+_SHADOW, _OUTSIDE = np.array([[62, 76, 100], [240, 242, 244]], np.float32)
 
 
 def backdrop(terrain: Terrain) -> NDArray[np.uint8]:
-    """(rows, columns, 3), north first, covering the grid. Ground outside the area is pale, and unknown ground grey."""
+    """(rows, columns, 3), north first. Ground outside the area is pale, and unknown ground is striped."""
     scale = _SIDE_PIXELS / max(terrain.grid.shape)
     step = math.ceil(1 / scale)
     some = np.s_[step // 2 :: step, step // 2 :: step] if min(terrain.grid.shape) > step else np.s_[:, :]
@@ -33,9 +33,12 @@ def backdrop(terrain: Terrain) -> NDArray[np.uint8]:
     colour = mix(colour, _TREES, terrain.canopy)
     colour = mix(colour, _SHADOW, 1.15 * (0.88 - hillshade(terrain)).clip(0, 0.62) ** 1.3)
     colour = mix(colour, _OUTSIDE, 0.55 * ~terrain.area)
-    colour = mix(colour, _UNKNOWN, ~terrain.known)
     size = max(round(terrain.grid.columns * scale), 1), max(round(terrain.grid.rows * scale), 1)
-    return np.asarray(Image.fromarray(colour[::-1].astype(np.uint8)).resize(size, Image.Resampling.BICUBIC))
+    picture = np.array(Image.fromarray(colour[::-1].astype(np.uint8)).resize(size, Image.Resampling.BICUBIC))
+    # Striped, so that it shows through the belief's colours.
+    rows, columns = np.nonzero(Image.fromarray(~terrain.known[::-1]).resize(size, Image.Resampling.NEAREST))
+    picture[rows, columns] = np.where((rows - columns)[:, None] % 12 < 4, 70, 200)
+    return picture
 
 
 def contour_interval_m(terrain: Terrain) -> int | None:

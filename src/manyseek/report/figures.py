@@ -58,9 +58,6 @@ def map_figure(mission: Mission) -> figure:
 
     _add_segments(plot, mission)
     _add_moving_parts(plot)
-    bar = models.ScaleBar(range=plot.x_range, unit="m", location="bottom_left", bar_length=0.15, padding=5)
-    bar.update(background_fill_alpha=0.7, border_line_color=None, label_text_font=_FONT, label_text_font_size="11px")
-    plot.add_layout(bar)
     return plot
 
 
@@ -79,7 +76,7 @@ def _add_moving_parts(plot: figure) -> None:
 
     tracks = source("tracks", "xs", "ys", "colour", "alpha", "width")
     plot.multi_line("xs", "ys", color="colour", alpha="alpha", line_width="width", line_join="round", source=tracks)
-    font = {"text_font": value(_FONT), "text_font_size": "11px", "text_font_style": "bold", "text_baseline": "middle"}
+    font = {"text_font": value(_FONT), "text_font_size": "10px", "text_font_style": "bold", "text_baseline": "middle"}
     pins = source("pins", "x", "y", "shape", "size", "fill", "line", "text", "label", "tip")
     robots = source("robots", "x", "y", "shape", "size", "fill", "line", "label", "tip")
     marks = []
@@ -115,6 +112,7 @@ def progress_figure(timeline: Timeline) -> figure:
     plot.add_layout(models.LinearAxis(y_range_name="reports", ticker=whole_numbers), "right")
     plot.add_layout(models.Span(name="playhead", dimension="height", location=minutes[-1], line_color=style.MUTED))
     plot.xaxis.formatter = models.PrintfTickFormatter(format="%g min")
+    plot.xaxis.ticker = models.BasicTicker(desired_num_ticks=4)
     plot.xgrid.visible = False
     for axis, colour in zip((*plot.xaxis, *plot.yaxis), (style.MUTED, style.ACCENT, style.REPORT), strict=True):
         axis.update(axis_line_color=None, major_tick_line_color=None, minor_tick_line_color=None)

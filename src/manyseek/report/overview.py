@@ -26,7 +26,7 @@ _WIDTH, _MARGIN, _GUTTER, _HEAD, _FOOT = 1800, 40, 22, 150, 235  # in pixels
 _DPI = 144
 _POINTS = 72 / _DPI  # in a pixel
 _PANEL = (_WIDTH - 2 * _MARGIN - 2 * _GUTTER) // 3
-_SHAPES = {"circle": "o", "square": "s", "diamond": "d", "star": "*", "x": "x", "triangle": "^", "hex": "H"}
+_SHAPES = {"circle": "o", "square": "s", "star": "*", "x": "x", "triangle": "^", "hex": "H"}
 _NO_GO = {"edgecolor": style.NO_GO, "facecolor": style.NO_GO + "18", "hatch": "////", "hatch_linewidth": 0.4}
 _TELLING_CHANCE = 0.6  # the middle map shows the moment when this share of the final chance of detection is reached
 
@@ -101,7 +101,7 @@ def draw_map(
 
 
 def _marks(mark: style.Mark, xs: Sequence[float] = (), ys: Sequence[float] = ()) -> Line2D:
-    size = mark.size * _POINTS * (0.8 if mark.shape == "diamond" else 1.15)
+    size = mark.size * _POINTS * 1.15
     paint = {"markerfacecolor": mark.fill, "markeredgecolor": mark.line, "markeredgewidth": 0.8, "markersize": size}
     return Line2D(xs, ys, linestyle="", marker=_SHAPES[mark.shape], zorder=5, clip_on=False, label=mark.title, **paint)
 

@@ -36,7 +36,7 @@ LAYERS = {
         "Where targets may be",
         "Chance of a target, against the area's average at the start",
         0,
-        {0: "#ffe9a000", 0.2: "#ffe28a30", 0.5: "#fdb43c90", 0.68: "#f2682ab4", 0.84: "#c81e4bcc", 1: "#6b0a63e6"},
+        {0: "#ffe9a000", 0.2: "#ffe28a30", 0.5: "#fdb43c78", 0.68: "#f2682ab4", 0.84: "#c81e4bcc", 1: "#6b0a63e6"},
         {1 / 6: "0.1×", 1 / 2: "1×", 5 / 6: "10×"},
     ),
     "detection": Layer(

@@ -31,16 +31,17 @@ MARKS = {
     "clue": Mark("Clue", "star", 16, "#ffffff", INK),
     "sighting": Mark("Sighting", "star", 14, "#ffd21f", INK),
     "withdrawn": Mark("Withdrawn report", "circle", 19, "#ffffff", MUTED, MUTED),
-    "lead": Mark("Open lead", "diamond", 19, "#ffd21f", INK),
+    "lead": Mark("Open lead", "square", 17, "#ffd21f", INK),
     "report": Mark("Report", "circle", 20, REPORT, "#ffffff", "#ffffff"),
 }
 
 _ENDINGS = {
-    "searched": "Finished: judged the area searched",
+    "searched": "Judged the area searched",
     "stalled": "Gave up: no more progress",
     "time limit": "Reached the time limit",
     "battery": "Used its last battery",
     "recalled": "Recalled by the operator",
+    "no log": "Unknown: its log was not given",
     "failed": "Failed",
     "searching": "Still searching when the record ends",
 }
@@ -51,7 +52,7 @@ def robot_colours(names: Iterable[str]) -> dict[str, str]:
 
 
 def ending(reason: str) -> str:
-    return _ENDINGS.get(reason, reason)
+    return _ENDINGS.get(reason, reason.capitalize())
 
 
 def clock(time_s: float) -> str:
@@ -64,6 +65,10 @@ def percent(share: float) -> str:
     if share >= 0.995:
         return ">99%"
     return "<1%" if 0 < share < 0.01 else f"{math.floor(100 * share + 1e-6)}%"
+
+
+def share(part: float) -> str:
+    return "<0.1%" if 0 < part < 0.001 else f"{part:.1%}"
 
 
 def area(area_m2: float) -> str:

@@ -36,6 +36,8 @@ def summary_text(run: Run) -> str:
         f"After {clock(run.duration_s)}, the chance that a target in the area would have been found is "
         f"{percent(belief.detection_chance())}."
     )
+    if outside_share := run.mission.search.outside_share:
+        lines.append(f"The mission gave a {percent(outside_share)} chance that a target is outside the area.")
     unsearched_m2 = sum(gap.area_m2 for gap in gaps(belief))
     lines.append(f"Left: {count(len(lead_cells(belief)), 'open lead')}, and {area(unsearched_m2)} not searched.")
     endings = Counter(robot.ended for robot in run.robots.values())

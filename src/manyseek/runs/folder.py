@@ -29,6 +29,7 @@ class _RunSettings(Settings):
     version: int
     policy: str
     seed: pydantic.NonNegativeInt | None = None
+    rendered: bool = False
     start_unix_s: Seconds | None = None
     duration_s: NonNegative
     mission: MissionRecord
@@ -70,6 +71,7 @@ def save_run(run: Run, folder: Path | str) -> None:
         version=RUN_VERSION,
         policy=run.policy,
         seed=run.seed,
+        rendered=run.rendered,
         start_unix_s=run.start_unix_s,
         duration_s=run.duration_s,
         mission=MissionRecord.of(run.mission),
@@ -99,8 +101,8 @@ def load_run(folder: Path | str) -> Run:
         robots, observations, declared, frames = decode_events(gzip.decompress(path.read_bytes()))
         if strangers := robots.keys() - mission.motions.keys():
             raise InputError(f"{min(strangers)!r} is not in the team of {SETTINGS_FILE}")
-    facts = settings.seed, settings.scenario, settings.truth, frames, settings.start_unix_s
-    return Run(mission, settings.policy, settings.duration_s, robots, observations, declared, *facts)
+    facts = {name: value for name, value in settings if name not in ("version", "mission")}
+    return Run(mission, robots=robots, observations=observations, declared=declared, frames=frames, **facts)
 
 
 @contextmanager

@@ -44,6 +44,7 @@ class Run:
     scenario: dict[str, Any] | None = None  # its settings; None for a real search
     truth: Truth | None = None
     frames: dict[int, bytes] = field(default_factory=dict)  # by a report's cell, a JPEG of what the camera saw
+    rendered: bool = False  # its looks came from the rendered world, through a real detector
     start_unix_s: float | None = None  # of a real search
 
     @property

@@ -1,6 +1,7 @@
 // The map of the run report and of the live page. Python lays out the Bokeh figure; this fills and steers it.
 
 const $ = (id) => document.getElementById(id);
+const LONGEST_SCALE_PIXELS = 130;
 const MOST_NAMED_ROBOTS = 8; // more names would cover the map
 
 function percent(share) {
@@ -27,6 +28,7 @@ class SearchMap {
     this.model = (name) => figure.get_model_by_name(name);
     this.plot = this.model("map");
     this.levels = new Uint8Array(2 * this.model("levels").data.image[0].length);
+    this.plot.x_range.change.connect(() => this.drawScale());
     this.fit();
     new ResizeObserver(() => this.look(...this.focus())).observe($("map"));
     $("zoom-in").onclick = () => this.zoom(2);
@@ -49,7 +51,7 @@ class SearchMap {
     const wholeMetresAPixel = 1.04 * Math.max(this.settings.width_m / width, this.settings.height_m / height);
     this.wholeWidthM = wholeMetresAPixel * width;
     const half = wholeMetresAPixel / magnification / 2;
-    this.plot.x_range.setv({ start: x - half * width, end: x + half * width });
+    this.plot.x_range.setv({ start: x - half * width, end: x + half * width }, { check_eq: false });
     this.plot.y_range.setv({ start: y - half * height, end: y + half * height });
   }
 
@@ -65,6 +67,14 @@ class SearchMap {
   zoom(factor) {
     const [x, y, magnification] = this.focus();
     this.look(x, y, magnification * factor);
+  }
+
+  drawScale() {
+    const metresAPixel = (this.plot.x_range.end - this.plot.x_range.start) / $("map").clientWidth;
+    const mostM = LONGEST_SCALE_PIXELS * metresAPixel;
+    const lengthM = [5, 2, 1].map((step) => step * 10 ** Math.floor(Math.log10(mostM))).find((m) => m <= mostM);
+    $("scale").value = lengthM >= 1000 ? `${lengthM / 1000} km` : `${lengthM} m`;
+    $("scale").style.width = `${lengthM / metresAPixel}px`;
   }
 
   pointed(event) {

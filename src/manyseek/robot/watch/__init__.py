@@ -1,0 +1,1 @@
+"""The live map: a station, shown in a browser on this computer."""
