@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -15,18 +16,21 @@ from manyseek.errors import InputError
 MAX_TABLE_MB = 50
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
+_END = "\0"  # put after the last line: a quote that is never closed swallows it
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # thousands, or three decimals
 
 
 def read_text(path: Path, max_mb: float) -> str:
+    """From UTF-8, UTF-16 or Windows-1252, with plain line ends."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file.")
     if path.stat().st_size > max_mb * 1e6:
         raise InputError(f"{path}: the file is larger than the limit of {max_mb:g} MB.")
-    text = from_bytes(path.read_bytes(), threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    readings = from_bytes(path.read_bytes(), threshold=math.inf, cp_isolation=["utf_8", "utf_16", "cp1252"])
+    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)  # which fits almost any bytes
     if text is None or "\0" in str(text):
         raise InputError(f"{path}: this is not a text file. Save it as plain text or CSV, in UTF-8.")
-    return str(text)
+    return io.StringIO(str(text), newline=None).read()
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,7 @@ def read_table(path: Path | str, columns: Mapping[str, Sequence[str]], required:
     their case and punctuation, with or without a unit in brackets. Other columns are ignored.
     """
     path = Path(path)
-    lines = io.StringIO(read_text(path, MAX_TABLE_MB), newline=None).readlines()
+    lines = io.StringIO(read_text(path, MAX_TABLE_MB)).readlines()
     try:
         start, separator, header, places = _find_header(path, lines[:_HEADER_SEARCH_LINES], columns, required)
         records = [
@@ -148,8 +152,10 @@ def _records(
     path: Path, lines: list[str], start: int, separator: str, header: list[str]
 ) -> Iterator[tuple[int, list[str]]]:
     body = (line.rstrip(" \n") + "\n" for line in lines[start + 1 :])
-    reader = csv.reader(body, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(chain(body, [_END]), delimiter=separator, skipinitialspace=True)
     for record in reader:
+        if record == [_END]:
+            return
         cells, line = [cell.strip() for cell in record], start + 1 + reader.line_num
         is_comment = cells and cells[0].startswith("#") and not any(cells[1:])
         if not any(cells) or is_comment or cells == header:
@@ -159,9 +165,8 @@ def _records(
                 f"{path}, line {line}: there are {len(cells)} values for {len(header)} columns. "
                 f"Put quotes round a value that holds {separator!r}."
             )
-        if any(cell.count("\n") and separator in cell and len(cells) < len(header) for cell in record):
-            raise csv.Error(f"a value runs on to line {line}")
         yield line, cells
+    raise csv.Error("the last value has no end")
 
 
 def _decimal_mark(values: list[str]) -> str:

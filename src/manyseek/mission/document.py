@@ -1,5 +1,6 @@
 """TOML into settings, with errors that name the key."""
 
+import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from manyseek.tables import read_text
 Model = TypeVar("Model", bound=BaseModel)
 
 MAX_DOCUMENT_MB = 1
+_EXPECTED = {"model_type": "a table", "dict_type": "a table", "tuple_type": "a list", "path_type": "a file's name"}
 
 
 def read_document(path: Path) -> dict[str, Any]:
@@ -32,9 +34,11 @@ def parse_document(text: str, path: Path) -> dict[str, Any]:
 
 def _advice(text: str, error: str) -> str:
     number = error.partition("at line ")[2].partition(",")[0]
-    line = (text.split("\n")[int(number) - 1] if number else text.rstrip().rpartition("\n")[2]).strip()[:200]
+    line = (text.split("\n")[int(number) - 1] if number else text.rstrip().rpartition("\n")[2])[:200]
     if set(line) & set("“”‘’"):
         advice = 'Use straight quotes (").'
+    elif "\u00a0" in line:
+        advice = "It has a non-breaking space. Type the spaces again."
     elif "\\" in line:
         advice = "Write paths with / in place of \\."
     elif "overwrite" in error or "twice" in error:
@@ -81,11 +85,9 @@ def _explain(model: type[BaseModel], error: ErrorDetails, where: str, other_keys
     if error["type"] == "value_error":
         cause = str(error["ctx"]["error"]).removesuffix(".")
         return f"In {key}: {cause}." if key else f"{cause}."
-    expected = {"model_type": "a table", "dict_type": "a table", "tuple_type": "a list", "path_type": "a file's name"}
-    demand = (
-        f"should be {expected[error['type']]}" if error["type"] in expected else error["msg"].removeprefix("Input ")
-    )
-    return f"{key} = {repr(error['input'])[:80]}: it {demand.partition(', unable')[0]}."
+    cause = error["msg"].partition(", unable")[0]
+    cause = f"Input should be {_EXPECTED[error['type']]}" if error["type"] in _EXPECTED else cause
+    return f"{key} = {repr(error['input'])[:80]}: {re.sub(r'^[A-Za-z]+ should', 'it should', cause)}."
 
 
 def _key(where: str, location: tuple[int | str, ...]) -> str:

@@ -54,7 +54,9 @@ def load_mission(path: Path | str) -> Mission:
 
 
 def check_document(document: dict[str, Any], folder: Path) -> MissionFile:
-    if document.get("version", VERSION) != VERSION:
+    if not document:
+        raise InputError("The file is empty. `manyseek init` writes one.")
+    if document.get("version", VERSION) not in (VERSION, str(VERSION)):
         raise InputError(f"It has version = {document['version']!r}, and this manyseek reads version {VERSION}.")
     others = ("version", *OTHER_TABLES)
     settings = validate(MissionFile, {k: v for k, v in document.items() if k not in others}, folder, other_keys=others)

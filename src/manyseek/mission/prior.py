@@ -16,8 +16,9 @@ from manyseek.mission.segments import ROUNDING, find_segments, read_chances
 from manyseek.settings import NonNegative, Settings
 from manyseek.terrain.coordinates import distance_m, format_position
 from manyseek.terrain.drawing import Drawing
-from manyseek.terrain.features import LINE, read_map
+from manyseek.terrain.features import LINE
 from manyseek.terrain.grid import Floats
+from manyseek.terrain.maps import read_map
 from manyseek.terrain.notes import Notes
 from manyseek.terrain.outlines import cells_inside, cells_touching, to_local
 from manyseek.terrain.rasters import Band, open_raster, sample

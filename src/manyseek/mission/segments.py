@@ -28,6 +28,8 @@ def read_chances(given: Mapping[str, float] | Path) -> tuple[dict[str, float], f
     """Each segment's probability, and the probability given for the rest of the world, if any."""
     chances = _from_table(given) if isinstance(given, Path) else dict(given)
     source = f"{given}:" if isinstance(given, Path) else "In prior.segments:"
+    if len(set(map(plain_name, chances))) < len(chances):
+        raise InputError(f"{source} a segment is listed twice.")
     total = sum(chances.values())
     if abs(total - 100) <= 100 * ROUNDING:
         chances = {name: percent / 100 for name, percent in chances.items()}

@@ -92,7 +92,7 @@ def init_mission(out: Path | str, tables: Mapping[str, Any]) -> Started:
     if files.area is None:  # its rim depends on the cell
         drawing = read_drawing(ground, None, files.no_go, Notes())
 
-    start = _place(document.get("start"), _START_NAME, "the start", drawing, notes)
+    start = _place(tables.get("start"), _START_NAME, "the start", drawing, notes)
     if last_seen := _place(prior.get("last_seen"), _LAST_SEEN_NAME, "the last known position", drawing, notes):
         prior["last_seen"] = format_position(*last_seen)
         if "rings_m" not in prior:

@@ -11,7 +11,8 @@ from shapely.geometry.base import BaseGeometry
 
 from manyseek.errors import InputError
 from manyseek.terrain.elevation import open_tiles, usable_pixel_m
-from manyseek.terrain.features import POLYGON, Feature, MapFile, read_map, tally
+from manyseek.terrain.features import POLYGON, Feature, MapFile, tally
+from manyseek.terrain.maps import read_map
 from manyseek.terrain.notes import Notes
 from manyseek.terrain.outlines import grid_at, middle_of, square, to_degrees, to_local
 from manyseek.terrain.sources import Area, Ground, NoGo

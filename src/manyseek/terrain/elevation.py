@@ -100,7 +100,7 @@ def _height_band(raster: Raster, ground: Ground, grid: Grid, zeros_seen: list[bo
         if ground.below_zero == "sea":
             return np.maximum(values, 0)
         missing = values < _LOWEST_LAND_M if ground.below_zero == "land" else values <= 0
-        zeros_seen.append(ground.below_zero == "unknown" and (missing & (values >= _LOWEST_LAND_M)).any())
+        zeros_seen.append(ground.below_zero == "unknown" and bool((missing & (values >= _LOWEST_LAND_M)).any()))
         return np.where(missing, np.nan, values)
 
     band = f"band {number} of {raster.dataset.count}" + (f" ({name!r})" if name else "")
@@ -116,7 +116,7 @@ def _looks_like_slope(values: Floats, pixel_m: float) -> bool:
     steps = np.diff(values)
     turns = steps[:, 1:] * steps[:, :-1]
     turns = turns[np.isfinite(turns)]
-    return turns.size >= 400 and np.nanmean(np.abs(steps)) > 0.06 * pixel_m and (turns < 0).mean() > 0.3
+    return bool(turns.size >= 400 and np.nanmean(np.abs(steps)) > 0.06 * pixel_m and (turns < 0).mean() > 0.3)
 
 
 def _band_number(raster: Raster, ground: Ground) -> int:

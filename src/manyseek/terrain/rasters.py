@@ -26,9 +26,9 @@ from manyseek.terrain.grid import Floats, Grid
 from manyseek.terrain.offline import GDAL_OPTIONS, REMOTE_RASTER_DRIVERS
 
 MAX_PIXELS = 2_000_000_000  # under the grid, in one file
-_BLOCK_PIXELS = 2000  # along each side of what is read at once
+_BLOCK_PIXELS = 1000  # along each side of what is read at once
 _BLOCK_CELLS = 500
-_GDAL_CACHE_BYTES = 64 * 2**20
+_GDAL_CACHE_BYTES = 48 * 2**20
 _MAX_VRT_DEPTH = 4
 
 

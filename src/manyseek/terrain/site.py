@@ -48,7 +48,7 @@ def _grid(drawing: Drawing, start: LatLon | None, cell_m: float) -> Grid:
     if start is None or grid.contains(*grid.to_xy(*start)):
         return grid
     away_m = distance_m(start, (grid.center_lat, grid.center_lon))
-    if away_m < grid.width_m + grid.height_m + 2 * MAX_START_DISTANCE_M:  # near enough for the projection to hold
+    if away_m < grid.width_m + grid.height_m + 100_000:  # near enough for the projection to hold
         away_m = shapely.distance(to_local(shapes, grid), shapely.Point(grid.to_xy(*start))).min()
     if away_m > MAX_START_DISTANCE_M:
         raise InputError(

@@ -1,6 +1,6 @@
 """The mission file's tables that name map files."""
 
-import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,7 +14,8 @@ _UNIT_SPELLINGS = {"feet": "ft", "foot": "ft", "metres": "m", "meters": "m", "me
 
 def path_from(folder: Path, written: Path | str) -> Path:
     """A path as a mission file gives it, perhaps written on another system."""
-    return folder / os.path.expanduser(str(written).replace("\\", "/"))  # noqa: PTH111 (Path's fails on "~old.tif")
+    path = folder / re.sub(r"^~(?=/)", lambda _: str(Path.home()), str(written).replace("\\", "/"))
+    return path.parent.resolve() / path.name if ".." in path.parts else path  # `folder` may not exist yet
 
 
 def _beside_mission_file(path: Path, info: ValidationInfo) -> Path:
