@@ -76,7 +76,7 @@ def _by_looks(simulation: Simulation, policy: PolicyMaker, looks: int) -> Outcom
         judge.observe(observation)
         belief.add(observation)
         believed += mark((belief.probability > 0.5).nonzero()[0].tolist())
-        estimate = getattr(judge, "estimate", lambda: None)()
+        estimate = judge.estimate()
         own += believed[-1] if estimate is None else mark(estimate)
     own, believed = (marks.ljust(looks, marks[-1:] or "0") for marks in (own, believed))
     return msgspec.structs.replace(_costs(run), recovered=own, belief_recovered=believed)

@@ -1,8 +1,9 @@
 """The looks that a robot with a camera may choose among."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -54,6 +55,19 @@ class Looks:
         x_m, y_m, height_agl_m, yaw_deg = self.places[index].tolist()
         return Waypoint(x_m, y_m, height_agl_m, yaw_deg, dwell=True)
 
+    def pick(self, indices: Cells) -> "Looks":
+        counts = np.diff(self.starts)[indices]
+        starts = np.append(0, counts.cumsum())
+        entries = np.arange(starts[-1]) + np.repeat(self.starts[indices] - starts[:-1], counts)
+        return Looks(
+            self.places[indices], starts, self.cells[entries], self.ranges_m[entries], self.precisions[entries]
+        )
+
+    @cached_property
+    def index_of(self) -> dict[tuple[float, ...], int]:
+        """By row of `places`."""
+        return {tuple(place): index for index, place in enumerate(self.places.tolist())}
+
 
 _tables: WeakKeyDictionary[Mission, dict[Hashable, Looks | None]] = WeakKeyDictionary()
 
@@ -68,7 +82,7 @@ class Candidates:
         sensor = mission.sensors[robot.sensor]
         if isinstance(sensor, RegionSensor):
             raise InputError(f"This policy needs a camera, and {robot.name!r} carries a region sensor.")
-        self._mission, self._robot, self._sensor = mission, robot, sensor
+        self._mission, self._robot, self.sensor = mission, robot, sensor
         self._motion = motion = mission.motions[robot.name]
         levels_m = motion.levels_m
         self._heights_m = sorted({levels_m[0], levels_m[len(levels_m) // 2], levels_m[-1]})
@@ -86,6 +100,13 @@ class Candidates:
         count = min(_DRAWN, 1 + _MOST_TRACED_CELLS // self._spacing_cells(self._heights_m[-1]) ** 2 // 8)
         return self.trace(self.draw(situation, rng, count))
 
+    def at(self, waypoints: Sequence[Waypoint]) -> Looks:
+        """The looks from some waypoints, such as a teammate's intent. There must be at least one."""
+        places = [(step.x_m, step.y_m, step.height_agl_m, step.yaw_deg or 0.0) for step in waypoints]
+        if self.table is not None and all(place in self.table.index_of for place in places):
+            return self.table.pick(np.array([self.table.index_of[place] for place in places]))
+        return self.trace(np.array(places, float))
+
     def draw(self, situation: Situation, rng: np.random.Generator, count: int) -> Floats:
         """Places on the likeliest leads, anywhere on the map, and at every scale of distance from the robot."""
         grid, pose, belief = self._mission.grid, situation.pose, situation.belief
@@ -102,7 +123,7 @@ class Candidates:
 
     def trace(self, places: Floats) -> Looks:
         """What would be seen from each of `places`: rows of x_m, y_m, height_agl_m and yaw_deg."""
-        terrain, sensor = self._mission.terrain, self._sensor
+        terrain, sensor = self._mission.terrain, self.sensor
         poses = np.array(places, float, order="C")
         poses[:, 2] += interpolate_along(self._motion.surface_m, float(terrain.grid.cell_m), poses)
         if isinstance(sensor, Camera):
@@ -135,14 +156,10 @@ class Candidates:
         if not sum(map(len, places)):
             return None
         looks = self.trace(np.concatenate(places))
-        useful = np.diff(looks.starts) > 0
-        if not useful.any():
-            return None
-        starts = np.append(looks.starts[:-1][useful], looks.starts[-1])
-        return Looks(looks.places[useful], starts, looks.cells, looks.ranges_m, looks.precisions)
+        return looks.pick(np.diff(looks.starts).nonzero()[0]) if len(looks.cells) else None
 
     def _spacing_cells(self, height_m: float) -> int:
-        sensor = self._sensor
+        sensor = self.sensor
         if isinstance(self._robot, Hopper) or not isinstance(sensor, Camera):
             return 1
         reach_m = sensor.range_m / 2
