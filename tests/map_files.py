@@ -1,6 +1,7 @@
 """Small map files for tests. Places are metres east and north of one point, by a projection of the tests' own."""
 
 import json
+from functools import cache
 
 import numpy as np
 import rasterio
@@ -11,7 +12,14 @@ LAT, LON = 46.9, -114.0
 CENTER = f"{LAT}, {LON}"
 LOCAL = f"+proj=aeqd +lat_0={LAT} +lon_0={LON} +datum=WGS84"
 UTM = "EPSG:32611"  # its north is 2° off true north here
-_TO_DEGREES = Transformer.from_crs(LOCAL, "EPSG:4326", always_xy=True)
+
+
+@cache
+def local_to(crs):
+    return Transformer.from_crs(LOCAL, crs, always_xy=True)
+
+
+_TO_DEGREES = local_to("EPSG:4326")
 
 
 def position(east_m, north_m):
@@ -36,7 +44,7 @@ def ramp(east_m, north_m):
 def write_raster(path, *bands, crs=UTM, pixel=10.0, pixels=120, middle=(0, 0), declared=True, **settings):
     """Each band is a function of place. `pixel` is in the units of `crs`; `settings` are set on the dataset."""
     bands = bands or (ramp,)
-    to_map = Transformer.from_crs(LOCAL, crs, always_xy=True)
+    to_map = local_to(crs)
     x, y = to_map.transform(*middle)
     transform = rasterio.Affine(pixel, 0, x - pixel * pixels / 2, 0, -pixel, y + pixel * pixels / 2)
     steps = pixel * (np.arange(pixels) + 0.5)

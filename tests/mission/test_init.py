@@ -29,6 +29,7 @@ def init(options):
     return CliRunner().invoke(app, ["init", "--dem", "dem.tif", *shlex.split(options)], catch_exceptions=False).stdout
 
 
+@pytest.mark.slow
 def test_every_file_of_a_team_goes_into_a_mission_that_can_be_moved(tmp_path):
     west = 'West "$\\x$" <b>'
     shapes = {west: box(-400, -400, 0, 400), "East": box(0, -400, 400, 400), "Quarry": box(200, 200, 300, 300)}

@@ -85,12 +85,22 @@ def test_a_void_is_unknown_stays_in_the_area_and_is_flown_round(tmp_path, caplog
     write_raster(tmp_path / "dem.tif", holed(fill), nodata=declared)
     mission = load_mission(write_mission(tmp_path))
     terrain, away_m = mission.terrain, np.hypot(*places_of(mission.grid))
-    assert not terrain.known[away_m < 100].any() and terrain.known[away_m > 125].all() and terrain.area.all()
+    assert not terrain.known[away_m < 100].any() and terrain.known[away_m > 150].all() and terrain.area.all()
     assert np.nanmax(np.abs(terrain.elevation_m - ramp(*places_of(mission.grid)))) < 0.6
     assert "stay unsearched" in caplog.text and ("below_zero" in caplog.text) == (fill == 0)
     motion = mission.motions["drone-1"]
     route = motion.route(motion.launch_pose(mission.home), Waypoint(750, 750, 40))
     assert np.hypot(*(route.points[:, :2] - 400).T).min() > 100 and route.points[-1, 0] == 750
+
+
+def test_pixels_blended_with_a_zero_fill_are_unknown_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(rasters, "_BLOCK_CELLS", 3)
+
+    def blended(east_m, north_m):
+        return 1800 * ((np.hypot(east_m, north_m) - 100) / 40).clip(0, 1)
+
+    write_raster(tmp_path / "dem.tif", blended, pixel=30)
+    assert np.nanmin(terrain_of(tmp_path).elevation_m) == pytest.approx(1800)
 
 
 @pytest.mark.parametrize(("meaning", "height_m"), [("sea", 0), ("land", -30)])

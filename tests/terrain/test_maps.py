@@ -5,8 +5,7 @@ import numpy as np
 import pyogrio
 import pytest
 import shapely
-from map_files import LOCAL, UTM, in_degrees, places_of, position, write_map, write_mission
-from pyproj import Transformer
+from map_files import UTM, in_degrees, local_to, places_of, position, write_map, write_mission
 from shapely import LineString, MultiPolygon, Point, Polygon, box
 
 from manyseek.errors import InputError
@@ -23,7 +22,7 @@ WHOLE = box(-400, -400, 400, 400)
 
 
 def write_layer(path, driver, crs=UTM):
-    to_map = Transformer.from_crs(LOCAL, crs or UTM, always_xy=True).transform
+    to_map = local_to(crs or UTM).transform
     shapes = shapely.to_wkb(shapely.transform([HOLED, ISLANDS], to_map, interleaved=False))
     names = [np.array(["West", "Éast"], object)]
     pyogrio.raw.write(

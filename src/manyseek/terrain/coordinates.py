@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
-from pyproj import CRS, Geod, Proj
+from pyproj import CRS, Geod, Proj, Transformer
 from pyproj.exceptions import CRSError
 
 from manyseek.errors import InputError
@@ -57,6 +58,12 @@ def crs_of(path: Path, crs: str | None, bounds: Sequence[float], setting: str) -
             f"If the file is projected, give its coordinate system with {setting}."
         )
     return system
+
+
+@lru_cache(maxsize=32)
+def degrees_to(crs: CRS) -> Transformer:
+    """From longitude and latitude. Kept, because finding the way between two datums is slow."""
+    return Transformer.from_crs("EPSG:4326", crs.to_2d(), always_xy=True)
 
 
 def _from_degrees(typed: str) -> LatLon:

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 from rasterio.enums import ColorInterp
+from scipy import ndimage
 
 from manyseek.errors import InputError
 from manyseek.terrain.coordinates import format_position
@@ -99,8 +100,11 @@ def _height_band(raster: Raster, ground: Ground, grid: Grid, zeros_seen: list[bo
             )
         if ground.below_zero == "sea":
             return np.maximum(values, 0)
-        missing = values < _LOWEST_LAND_M if ground.below_zero == "land" else values <= 0
-        zeros_seen.append(ground.below_zero == "unknown" and bool((missing & (values >= _LOWEST_LAND_M)).any()))
+        missing = values < _LOWEST_LAND_M
+        if ground.below_zero == "unknown" and (low := ~missing & (values <= 0)).any():
+            zeros_seen.append(True)
+            # Resampling blends a fill of zeros into the two pixels beside it, which then read far too low.
+            missing |= low | ndimage.maximum_filter(values == 0, size=5)
         return np.where(missing, np.nan, values)
 
     band = f"band {number} of {raster.dataset.count}" + (f" ({name!r})" if name else "")

@@ -13,13 +13,12 @@ import numpy as np
 import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
-from pyproj import Transformer
 from pyproj.exceptions import ProjError
 from shapely.geometry.base import BaseGeometry
 
 from manyseek.errors import InputError
 from manyseek.tables import read_text
-from manyseek.terrain.coordinates import crs_of
+from manyseek.terrain.coordinates import crs_of, degrees_to
 from manyseek.terrain.features import Feature, MapFile, enclosed
 from manyseek.terrain.offline import GDAL_OPTIONS
 
@@ -139,10 +138,9 @@ def _in_degrees(geometries: Any, path: Path, crs: str | None, crs_setting: str) 
     if not len(shapely.get_coordinates(geometries)):
         return geometries
     system = crs_of(path, crs, shapely.total_bounds(geometries), crs_setting)
-    to_degrees = Transformer.from_crs(system.to_2d(), "EPSG:4326", always_xy=True)
 
     def convert(x: Any, y: Any) -> tuple[Any, Any]:
-        lon, lat = to_degrees.transform(x, y, errcheck=True)
+        lon, lat = degrees_to(system).transform(x, y, errcheck=True, direction="INVERSE")
         unbroken = lon + 360 * np.round((lon[0] - lon) / 360)  # for a map that lies across the date line
         return unbroken if np.ptp(unbroken) < 90 else lon, lat
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ MAX_SPAN_DEG = 5.0  # of an area; shapes are also cut off this far from the grid
 _LONGEST_EDGE_DEG = 0.02  # a longer edge bends between degrees and metres
 
 
+@lru_cache(maxsize=32)  # a grid keeps its projection, which is slow to set up
 def grid_at(place: LatLon) -> Grid:
     """A grid of no size, to measure in metres from a place."""
     return Grid(0, 0, 1.0, *place)

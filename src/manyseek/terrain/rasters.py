@@ -21,12 +21,13 @@ from rasterio.windows import Window
 from shapely import Polygon, box, segmentize, transform
 
 from manyseek.errors import InputError
-from manyseek.terrain.coordinates import crs_of
+from manyseek.terrain.coordinates import crs_of, degrees_to
 from manyseek.terrain.grid import Floats, Grid
 from manyseek.terrain.offline import GDAL_OPTIONS, REMOTE_RASTER_DRIVERS
 
 MAX_PIXELS = 2_000_000_000  # under the grid, in one file
 _BLOCK_PIXELS = 1000  # along each side of what is read at once
+_RIM_PIXELS = 3  # read round a block: one to interpolate, and two that `Band.convert` may look at
 _BLOCK_CELLS = 500
 _GDAL_CACHE_BYTES = 48 * 2**20
 _MAX_VRT_DEPTH = 4
@@ -80,7 +81,7 @@ class Raster:
     @cached_property
     def _from_degrees(self) -> Transformer:
         try:
-            return Transformer.from_crs("EPSG:4326", self.crs.to_2d(), always_xy=True)
+            return degrees_to(self.crs)
         except ProjError:
             raise InputError(f"{self.path}: its coordinate system, {self.crs.name!r}, has no place on Earth.") from None
 
@@ -163,16 +164,17 @@ def sample(tiles: Sequence[Band], grid: Grid) -> Samples:
         for rows, columns in _blocks(tile.raster, grid):
             edges_m = [grid.cell_m * np.arange(cut.start, cut.stop + 1) for cut in (columns, rows)]
             across, down = tile.raster.pixels_at(grid, *np.meshgrid(*edges_m))
-            left, right = (
-                max(math.floor(across.min()) - 1, 0),
-                min(math.ceil(across.max()) + 1, tile.raster.dataset.width),
-            )
-            top, bottom = max(math.floor(down.min()) - 1, 0), min(math.ceil(down.max()) + 1, tile.raster.dataset.height)
+            left, right = _span(across, tile.raster.dataset.width)
+            top, bottom = _span(down, tile.raster.dataset.height)
             if left < right and top < bottom:
                 values = np.ascontiguousarray(tile.read(Window(left, top, right - left, bottom - top)), np.float32)
                 _add_block(values, across - left, down - top, sums, rows.start, columns.start)
     with np.errstate(invalid="ignore"):
         return Samples(center / center_weight, total / cover, np.where(cover > 0, highest, np.nan), cover)
+
+
+def _span(places: Floats, size: int) -> tuple[int, int]:
+    return max(math.floor(places.min()) - _RIM_PIXELS, 0), min(math.ceil(places.max()) + _RIM_PIXELS, size)
 
 
 def _blocks(raster: Raster, grid: Grid) -> Iterator[tuple[slice, slice]]:
