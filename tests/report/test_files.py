@@ -7,7 +7,7 @@ import rasterio
 import shapely
 from PIL import Image
 from pyproj import Geod, Transformer
-from report.staged import FOUND, GRID, MARKUP, staged_run
+from report.staged import FOUND, GRID, LEAD, MARKUP, staged_run
 
 from manyseek.mission.mission import Mission
 from manyseek.mission.team import Drone
@@ -31,6 +31,11 @@ def test_reports_are_where_the_geodesic_puts_them(staged_folder):
     assert standing["properties"]["probability"] > 0.95
     assert withdrawn["properties"]["title"] == "Report 2 (withdrawn)"
     assert withdrawn["properties"]["robot"] == MARKUP
+
+
+def test_leads_are_points_too(staged_folder):
+    (lead,) = features(staged_folder / "leads.geojson")
+    assert GRID.cell_at(*GRID.to_xy(*lead["geometry"]["coordinates"][::-1])) == LEAD
 
 
 def test_tracks_come_back_to_the_millimetre(staged_folder):

@@ -19,7 +19,7 @@ def test_the_slider_the_layers_and_the_viewer_change_the_map(staged_folder, open
     run, page = staged_run(), open_page((staged_folder / "report.html").as_uri())
     assert drawn(page, "levels", "image") == shade(run.belief())[0].ravel().tolist()
     assert [tip.split(" · ")[0] for tip in drawn(page, "pins", "tip")] == [
-        *("Start", "Clue", "Withdrawn report 2", "Open lead L1", "Report 1")
+        *("Start", "Clue", "Withdrawn 2", "Open lead L1", "Report 1")
     ]
     at_end = page.locator("#map").screenshot()
 

@@ -36,7 +36,7 @@ def backdrop(terrain: Terrain) -> NDArray[np.uint8]:
     size = max(round(terrain.grid.columns * scale), 1), max(round(terrain.grid.rows * scale), 1)
     picture = np.array(Image.fromarray(colour[::-1].astype(np.uint8)).resize(size, Image.Resampling.BICUBIC))
     # Striped, so that it shows through the belief's colours.
-    rows, columns = np.nonzero(Image.fromarray(~terrain.known[::-1]).resize(size, Image.Resampling.NEAREST))
+    rows, columns = np.asarray(Image.fromarray(~terrain.known[::-1]).resize(size, Image.Resampling.NEAREST)).nonzero()
     picture[rows, columns] = np.where((rows - columns)[:, None] % 12 < 4, 70, 200)
     return picture
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from manyseek.mission.mission import Mission
 from manyseek.report.backdrop import polygons
-from manyseek.report.findings import Find
+from manyseek.report.findings import Find, Place
 from manyseek.report.segments import Standing
 from manyseek.runs.run import Run
 from manyseek.terrain.grid import Floats
@@ -42,6 +42,12 @@ def report_features(run: Run, finds: Sequence[Find]) -> Iterator[Feature]:
             time_s=first and round(first.time_s, 3),
             robot=first and first.robot,
         )
+
+
+def lead_features(leads: Sequence[Place]) -> Iterator[Feature]:
+    for rank, lead in enumerate(leads, 1):
+        lon_lat = np.round([lead.lon, lead.lat], _DEGREE_DECIMALS)
+        yield feature("Point", lon_lat, title=f"Lead L{rank}", probability=round(lead.probability, 6))
 
 
 def segment_features(mission: Mission, standings: Sequence[Standing]) -> Iterator[Feature]:

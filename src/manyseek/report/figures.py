@@ -1,5 +1,8 @@
 """The Bokeh figures of the pages. Their named sources start empty, and the pages' scripts fill them."""
 
+# Bokeh's type stubs lack much that its documented API takes.
+# mypy: disable-error-code="arg-type, call-arg, attr-defined, misc"
+
 import base64
 import io
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -27,8 +28,13 @@ _DPI = 144
 _POINTS = 72 / _DPI  # in a pixel
 _PANEL = (_WIDTH - 2 * _MARGIN - 2 * _GUTTER) // 3
 _SHAPES = {"circle": "o", "square": "s", "star": "*", "x": "x", "triangle": "^", "hex": "H"}
-_NO_GO = {"edgecolor": style.NO_GO, "facecolor": style.NO_GO + "18", "hatch": "////", "hatch_linewidth": 0.4}
-_TELLING_CHANCE = 0.6  # the middle map shows the moment when this share of the final chance of detection is reached
+_NO_GO: dict[str, Any] = {
+    "edgecolor": style.NO_GO,
+    "facecolor": style.NO_GO + "18",
+    "hatch": "////",
+    "hatch_linewidth": 0.4,
+}
+_TELLING_CHANCE = 0.6  # the middle map shows the moment when this share of the best chance of detection is reached
 
 
 def write_overview(path: Path, timeline: Timeline) -> None:
@@ -40,12 +46,12 @@ def write_overview(path: Path, timeline: Timeline) -> None:
     def axes_at(left: float, bottom: float, width: float, tall: float) -> Axes:
         return figure.add_axes((left / _WIDTH, bottom / height, width / _WIDTH, tall / height))
 
-    def write(left: float, top: float, text: str, size: float, colour: str = style.INK, **font: str) -> None:
+    def write(left: float, top: float, text: str, size: float, colour: str = style.INK, **font: Any) -> None:
         figure.text(left / _WIDTH, 1 - top / height, text, size=size, color=colour, parse_math=False, **font)
 
     write(_MARGIN, 56, run.mission.name[:70], 17, weight="bold")
     write(_MARGIN, 88, "  ·  ".join(headline(run)), 9.5, style.MUTED)
-    middle = max(int(np.argmax(np.array(chances) >= _TELLING_CHANCE * chances[-1])), 1)
+    middle = max(int(np.argmax(np.array(chances) >= _TELLING_CHANCE * max(chances))), 1)
     frames = 0, middle, len(chances) - 1
     ground, pins = backdrop(run.mission.terrain), run_pins(timeline)
     for column, (frame, title) in enumerate(zip(frames, ("Start", "On the way", "End"), strict=True)):
@@ -93,7 +99,13 @@ def draw_map(
         if chosen := [pin for pin in pins if pin.kind == kind]:
             axes.add_line(_marks(mark, [pin.x for pin in chosen], [pin.y for pin in chosen]))
             for pin in (pin for pin in chosen[:99] if pin.label):
-                font = {"size": 6.5, "weight": "bold", "ha": "center", "va": "center_baseline", "parse_math": False}
+                font: dict[str, Any] = {
+                    "size": 6.5,
+                    "weight": "bold",
+                    "ha": "center",
+                    "va": "center_baseline",
+                    "parse_math": False,
+                }
                 axes.text(pin.x, pin.y, pin.label, color=mark.text, zorder=6, **font)
     axes.set(xlim=(0, grid.width_m), ylim=(0, grid.height_m))
     axes.set_axis_off()
@@ -102,7 +114,12 @@ def draw_map(
 
 def _marks(mark: style.Mark, xs: Sequence[float] = (), ys: Sequence[float] = ()) -> Line2D:
     size = mark.size * _POINTS * 1.15
-    paint = {"markerfacecolor": mark.fill, "markeredgecolor": mark.line, "markeredgewidth": 0.8, "markersize": size}
+    paint: dict[str, Any] = {
+        "markerfacecolor": mark.fill,
+        "markeredgecolor": mark.line,
+        "markeredgewidth": 0.8,
+        "markersize": size,
+    }
     return Line2D(xs, ys, linestyle="", marker=_SHAPES[mark.shape], zorder=5, clip_on=False, label=mark.title, **paint)
 
 
@@ -121,7 +138,7 @@ def _draw_tracks(axes: Axes, timeline: Timeline, time_s: float, faint: bool) -> 
 
 def _draw_scale(axes: Axes, width_m: float) -> None:
     length_m = max(m for power in range(-2, 6) for m in np.multiply([1, 2, 5], 10.0**power) if m <= width_m / 4)
-    place = {"transform": axes.transAxes, "zorder": 4}
+    place: dict[str, Any] = {"transform": axes.transAxes, "zorder": 4}
     axes.add_patch(Rectangle((0.03, 0.03), length_m / width_m, 0.005, color=style.INK, linewidth=0, **place))
     label = f"{length_m / 1000:g} km" if length_m >= 1000 else f"{length_m:g} m"
     axes.text(0.03, 0.045, label, size=7, color=style.INK, va="bottom", **place)
@@ -167,6 +184,8 @@ def _draw_key(axes: Axes, timeline: Timeline, kinds: set[str]) -> None:
             handles.append(_marks(style.Mark(kind.capitalize(), shape, 13, colour, "#ffffff")))
     if not mission.terrain.no_go_outline.is_empty:
         handles.append(Patch(label="No-go zone", linewidth=0.8, **_NO_GO))
-    layout = {"loc": "upper left", "ncols": 3, "borderaxespad": 0, "columnspacing": 1.0, "labelspacing": 0.9}
-    axes.legend(handles=handles, frameon=False, fontsize=8, handlelength=1.4, labelcolor=style.INK, **layout)
+    layout: dict[str, Any] = {"loc": "upper left", "ncols": 3, "borderaxespad": 0, "columnspacing": 0.9}
+    axes.legend(
+        handles=handles, frameon=False, fontsize=8, handlelength=1.4, labelspacing=0.8, labelcolor=style.INK, **layout
+    )
     axes.set_axis_off()

@@ -30,7 +30,7 @@ MARKS = {
     "start": Mark("Start", "hex", 14, INK, "#ffffff"),
     "clue": Mark("Clue", "star", 16, "#ffffff", INK),
     "sighting": Mark("Sighting", "star", 14, "#ffd21f", INK),
-    "withdrawn": Mark("Withdrawn report", "circle", 19, "#ffffff", MUTED, MUTED),
+    "withdrawn": Mark("Withdrawn", "circle", 19, "#ffffff", MUTED, MUTED),
     "lead": Mark("Open lead", "square", 17, "#ffd21f", INK),
     "report": Mark("Report", "circle", 20, REPORT, "#ffffff", "#ffffff"),
 }

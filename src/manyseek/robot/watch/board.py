@@ -145,7 +145,7 @@ class Board:
 
     def _draw_belief(self) -> tuple[dict[str, Any], dict[str, Any]]:
         belief = self._peer.belief
-        tables = belief_context(belief) | {"finds": finds(belief, self._declared)}
+        tables: dict[str, Any] = belief_context(belief) | {"finds": finds(belief, self._declared)}
         pins = [Pin("start", *self._mission.home), *clue_pins(self._words)]
         pins += [find_pin(number, find, find.stands) for number, find in enumerate(tables["finds"], 1)]
         for rank, lead in enumerate(tables["leads"][:_MOST_LEADS], 1):
