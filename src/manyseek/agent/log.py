@@ -22,6 +22,10 @@ class Holding(Record, frozen=True):
     # start, end, start, end ...; each end is excluded
     edges: Annotated[tuple[Count, ...], msgspec.Meta(max_length=MAX_ADVERTISED_EDGES)]
 
+    def covers(self, observation: Observation) -> bool:
+        is_its_stream = (self.author, self.boot) == (observation.author, observation.boot)
+        return is_its_stream and bisect_right(self.edges, observation.sequence) % 2 == 1
+
 
 class Log:
     """Keeps ranges and not a highest-seen counter, which would hide the holes."""

@@ -97,6 +97,14 @@ class Peer:
         since_s = time_s - _IN_TOUCH_PERIODS * self.mission.radio.status_period_s
         return [name for name, (heard_s, _) in self._statuses.items() if heard_s >= since_s]
 
+    def holders(self, observation: Observation) -> set[str]:
+        """The peers whose last status said that they hold an observation."""
+        return {
+            name
+            for name, (_, status) in self._statuses.items()
+            if any(holding.covers(observation) for holding in status.holdings)
+        }
+
     def take_trusted(self, observation: Observation) -> None:
         """`take`, for what is one's own or was stored: if that does not fit, the user must hear of it."""
         try:
@@ -163,6 +171,7 @@ class Peer:
             if batch_bytes + size > _BATCH_BYTES or len(batches[-1]) == wire.MAX_BATCH_OBSERVATIONS:
                 batches.append([])
                 batch_bytes = 0
+                size += len(self._broadcast(wire.Observations([])).data)
             batches[-1].append(observation)
             batch_bytes += size
             self._repair_free_s += size * 8 / (1000 * radio.repair_kbps)

@@ -3,6 +3,7 @@
 import signal
 import sys
 import threading
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from manyseek.mission.mission import Mission
     from manyseek.robot.clock import Clock
     from manyseek.robot.vehicle import Vehicle
+
+_SAME_SEARCH_HOURS = 12
 
 ListenOption = Annotated[
     str | None,
@@ -77,6 +80,7 @@ def robot(
     camera_of(plan, name)
     if len(plan.team) > 1 and not (listen or peer):
         raise InputError(f"{mission} has a team of {len(plan.team)}. Give --listen, and a --peer for each teammate.")
+    log = log or _unless_old(mission.with_name(f"{mission.stem}-{file_name(name)}{LOG_SUFFIX}"))
     sys.path.append(str(Path.cwd()))  # for module:Class
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("manyseek").setLevel(logging.INFO)
@@ -90,7 +94,6 @@ def robot(
             looks = stack.enter_context(DetectorCommand(detections or ""))
         link = stack.enter_context(Link(listen, peer or [], keys))
         body = stack.enter_context(_open_vehicle(vehicle, plan, name, system, clock))
-        log = log or mission.with_name(f"{mission.stem}-{file_name(name)}{LOG_SUFFIX}")
         store = stack.enter_context(Store(log, plan.grid, name))
         if store.notes("rehearsal"):
             raise InputError(f"{log} is from a rehearsal, and its looks are not real. Choose another file.")
@@ -98,6 +101,16 @@ def robot(
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, lambda *_: stop.set())
         onboard.run(looks, stop)
+
+
+def _unless_old(log: Path) -> Path:
+    """Last month's exercise must not pass for ground that was searched today."""
+    if log.exists() and time.time() - log.stat().st_mtime > 3600 * _SAME_SEARCH_HOURS:
+        raise InputError(
+            f"{log} is more than {_SAME_SEARCH_HOURS} hours old. To carry on that search, give it as --log. "
+            "For a new search, move it away on every robot."
+        )
+    return log
 
 
 def _open_vehicle(address: str, mission: "Mission", name: str, system: int | None, clock: "Clock") -> "Vehicle":

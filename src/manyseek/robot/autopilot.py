@@ -153,6 +153,6 @@ class Autopilot:
             home_m = grid.to_xy(home.latitude / 1e7, home.longitude / 1e7)
             if not grid.contains(*home_m):
                 return "the take-off point is off the map"
-            self.lift_m = terrain.ground_at(*home_m) - home.altitude / 1000
-            altitude_m = position.alt / 1000 + self.lift_m
+            altitude_m = terrain.ground_at(*home_m) + position.relative_alt / 1000
+            self.lift_m = altitude_m - position.alt / 1000
         return Pose(x_m, y_m, altitude_m, yaw_deg) if math.isfinite(altitude_m) else "the ground's height is unknown"

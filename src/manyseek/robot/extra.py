@@ -12,4 +12,6 @@ def robot_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise InputError(f"This needs {error.name}. Install it with: pip install 'manyseek[robot]'") from error
+        raise InputError(
+            f'This needs {error.name}. Install it from manyseek\'s folder with: pip install ".[robot]"'
+        ) from error

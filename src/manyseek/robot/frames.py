@@ -16,15 +16,20 @@ from manyseek.robot.mount import Mount
 from manyseek.sensing.detector import MAX_RANGE_M
 from manyseek.sensing.observations import Look
 from manyseek.sensing.pose import Degrees, Pose
-from manyseek.terrain.grid import Grid
+from manyseek.vision.frame import Pinhole
+from manyseek.vision.locate import Place, locate_by_terrain
+from manyseek.vision.looks import score_cells
 
 MAX_LINE_BYTES = 1_000_000
+_BOX_SLACK = 0.1  # detectors draw boxes a little over the edge
+_POSITION_ERROR_M = 2.0
 
 
 class Detection(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Something that may be a target, at `lat` and `lon` or in a `cell`."""
+    """Something that may be a target: in a `box` of the picture, at `lat` and `lon`, or in a `cell`."""
 
     score: float
+    box: tuple[float, float, float, float] | None = None  # left, top, right, bottom, as shares of the picture
     lat: float | None = None
     lon: float | None = None
     cell: int | None = None
@@ -32,8 +37,12 @@ class Detection(msgspec.Struct, frozen=True, omit_defaults=True):
     def __post_init__(self) -> None:
         if not 0 <= self.score <= 1:
             raise InputError(f"a score runs from 0 to 1, and this one is {self.score:g}")
-        if not (self.lat is None) == (self.lon is None) != (self.cell is None):
-            raise InputError("a detection needs either lat and lon, or cell")
+        if [self.box, self.lat, self.cell].count(None) != 2 or (self.lat is None) != (self.lon is None):
+            raise InputError("a detection needs one of: box, lat and lon, or cell")
+        if self.box is not None:
+            left, top, right, bottom = self.box
+            if not (-_BOX_SLACK <= left <= right <= 1 + _BOX_SLACK and -_BOX_SLACK <= top <= bottom <= 1 + _BOX_SLACK):
+                raise InputError("a box is left, top, right and bottom, as shares of the picture from 0 to 1")
 
 
 class Frame(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -57,13 +66,11 @@ def look_from_frame(mount: Mount, frame: Frame) -> Look | None:
         pose = replace(pose, yaw_deg=float(frame.yaw_deg) % 360)
     if frame.pitch_deg is not None:
         pose = replace(pose, pitch_deg=float(frame.pitch_deg))
-    grid = mount.mission.grid
-    scores = dict.fromkeys(mount.camera.footprint(mount.mission.terrain, pose).tolist(), 0.0)
-    for detection in frame.detections:
-        # It counts even just outside the footprint: the detector saw it, and the pose is never exact.
-        if (cell := _cell_of(detection, grid, pose)) is not None:
-            scores[cell] = max(scores.get(cell, 0.0), detection.score)
-    return Look.of(grid, mount.sensor_name, pose, np.array(list(scores), np.int64), np.array(list(scores.values())))
+    terrain = mount.mission.terrain
+    # A detection counts even just outside the footprint: the detector saw it, and the pose is never exact.
+    places = [(place, found.score) for found in frame.detections if (place := _place_of(found, mount, pose))]
+    cells, scores = score_cells(terrain, mount.camera.footprint(terrain, pose), places)
+    return Look.of(terrain.grid, mount.sensor_name, pose, cells, scores)
 
 
 def look_from_line(mount: Mount, line: bytes) -> Look | None:
@@ -75,16 +82,20 @@ def look_from_line(mount: Mount, line: bytes) -> Look | None:
         return None
 
 
-def _cell_of(detection: Detection, grid: Grid, pose: Pose) -> int | None:
+def _place_of(detection: Detection, mount: Mount, pose: Pose) -> Place | None:
+    """None for a box in the sky or beyond the camera's range."""
+    grid = mount.mission.grid
+    if detection.box is not None:
+        return locate_by_terrain(Pinhole(mount.camera, pose), mount.mission.terrain, np.array(detection.box))
     if detection.cell is None:
-        x_m, y_m = grid.to_xy(detection.lat, detection.lon)
+        place = Place(*grid.to_xy(detection.lat, detection.lon), _POSITION_ERROR_M)
     elif 0 <= detection.cell < grid.size:
-        x_m, y_m = grid.center_of(detection.cell)
+        place = Place(*grid.center_of(detection.cell), grid.cell_m / 4)
     else:
         raise InputError(f"cells run from 0 to {grid.size - 1}, and this one is {detection.cell}")
-    if not math.hypot(x_m - pose.x_m, y_m - pose.y_m) <= MAX_RANGE_M:
+    if not math.hypot(place.x_m - pose.x_m, place.y_m - pose.y_m) <= MAX_RANGE_M:
         raise InputError(f"a detection lies more than {MAX_RANGE_M:g} m from the camera")
-    return grid.cell_at(x_m, y_m) if grid.contains(x_m, y_m) else None
+    return place
 
 
 class DetectorCommand:

@@ -56,7 +56,7 @@ class Mount:
         time_s = self.clock.from_unix_s(unix_s)
         age_s = self.clock.now_s() - time_s
         if not -1 <= age_s <= OLDEST_FRAME_S:
-            self.warn(f"its time is {-age_s:+.0f} s from now. Give Unix time in seconds, on this computer's clock")
+            self.warn(f"its time is {-age_s:+.0f} s from now. Give this computer's Unix time in seconds, at once")
             return None
         if time_s < self._claimed_s + _EARLY_SHARE * self.camera.period_s:
             return None

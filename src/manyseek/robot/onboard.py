@@ -9,7 +9,7 @@ from collections import Counter
 import numpy as np
 
 from manyseek.agent.agent import Agent
-from manyseek.agent.events import Arrived, Event, Finish, GoTo, Received, Report, Sensed, Started, Tick
+from manyseek.agent.events import Arrived, Event, Finish, GoTo, Paused, Received, Report, Sensed, Started, Tick
 from manyseek.mission.mission import Mission
 from manyseek.mission.team import Drone
 from manyseek.policies.policy import PolicyMaker
@@ -117,7 +117,7 @@ class Onboard:
                 _log.warning("Not commanding: %s.", self.hindrance)
             self._follower = None
             if before is None and self._pose:
-                pass  # PAUSED
+                self._tell(Paused(now_s, self._pose))
         elif state.pose and (before or self._must_start_again(now_s, state)):
             battery = 1.0 if state.battery is None else state.battery
             _log.info("Searching, with %.0f%% of the battery.", 100 * battery)
@@ -153,7 +153,7 @@ class Onboard:
         if self.agent.decisions > decisions:
             self._note("decision_ms", event.time_s, round(1000 * (time.perf_counter() - started_s), 3))
         for command in self._outbox.take(commands):
-            if isinstance(command, GoTo) and not self.hindrance:
+            if isinstance(command, GoTo):
                 self._follower = Follower(self._vehicle, self.agent.motion, event.time_s, command.route)
             elif isinstance(command, Report):
                 lat, lon = self.agent.mission.grid.to_lat_lon(command.x_m, command.y_m)

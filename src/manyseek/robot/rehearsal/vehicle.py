@@ -90,7 +90,7 @@ class SimulatedVehicle:
             target.altitude_amsl_m - pose.altitude_amsl_m,
         )
         needed_s = max(math.hypot(east_m, north_m) / self._speed_mps, abs(up_m) / self._motion.climb_mps)
-        share = step_s / max(needed_s, step_s)
+        share = step_s / needed_s if needed_s > step_s else 1.0
         pose = Pose(
             pose.x_m + share * east_m, pose.y_m + share * north_m, pose.altitude_amsl_m + share * up_m, target.yaw_deg
         )

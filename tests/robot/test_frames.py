@@ -1,0 +1,116 @@
+import json
+import shlex
+import sys
+
+import numpy as np
+import pytest
+from fleet import until
+from missions import small_mission
+
+from manyseek.errors import InputError
+from manyseek.robot.clock import SteppedClock
+from manyseek.robot.frames import DetectorCommand, look_from_line
+from manyseek.robot.mount import Mount
+from manyseek.sensing.detector import SCORE_STEPS
+from manyseek.sensing.pose import Pose
+
+MISSION = small_mission()
+GRID, NOW_S = MISSION.grid, 1.8e9
+
+
+@pytest.fixture
+def mount():
+    """It has flown east at 10 m/s, 40 m up, turning through north, and is now at x = 310."""
+    mount = Mount(MISSION, "drone-1", SteppedClock(NOW_S))
+    for age_s in range(20, -1, -1):
+        mount.record(NOW_S - age_s, Pose(310.0 - 10 * age_s, 310.0, 540.0, 340.0 if age_s == 3 else 0.0))
+    yield mount
+    mount.closed.set()
+
+
+def line(*detections, age_s=0.0, **more):
+    return json.dumps({"time_s": NOW_S - age_s, "detections": detections, **more}).encode() + b"\r\n"
+
+
+def scored(look):
+    cells, steps = look.unpack(GRID)
+    return {int(cell): round(step / SCORE_STEPS, 2) for cell, step in zip(cells, steps, strict=True) if step}
+
+
+def test_an_empty_frame_clears_what_was_in_view_when_it_was_taken(mount):
+    look = look_from_line(mount, line(age_s=2.5))
+    assert (look.pose.x_m, look.pose.yaw_deg, look.pose.pitch_deg) == pytest.approx((285, 350, -90), abs=0.05)
+    assert GRID.cell_at(270, 310) in look.unpack(GRID)[0] and not scored(look)
+
+
+CELL = GRID.cell_at(330, 330)
+LAT, LON = GRID.to_lat_lon(330, 330)
+
+
+@pytest.mark.parametrize(
+    "place", [{"cell": CELL}, {"lat": LAT, "lon": LON, "label": "person"}, {"box": [0.82, 0.15, 0.85, 0.17]}]
+)
+def test_a_detection_lands_in_its_cell_however_it_is_given(mount, place):
+    assert scored(look_from_line(mount, line(place | {"score": 0.8}, place | {"score": 0.3}))) == {CELL: 0.8}
+
+
+def test_a_gimbal_angle_replaces_the_mounting(mount):
+    cells, _ = look_from_line(mount, line(yaw_deg=-90, pitch_deg=-30)).unpack(GRID)
+    assert len(cells) and np.all(GRID.center_of(cells)[0] < 310)
+
+
+def test_one_frame_counts_in_each_period_and_a_repeat_never(mount):
+    used = [age_s for age_s in np.arange(16, 0, -0.25) if look_from_line(mount, line(age_s=age_s))]
+    assert used == [16, 12.25, 8.5, 4.75, 1]
+    assert look_from_line(mount, line(age_s=16)) is None
+
+
+def test_a_frame_in_a_gap_of_the_telemetry_is_no_evidence(mount):
+    mount.clock.time_s += 5
+    mount.record(NOW_S + 5, Pose(360.0, 310.0, 540.0))
+    assert look_from_line(mount, line(age_s=-2)) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (b"Loading the model \xff\n", "malformed"),
+        (line()[:-9], "truncated"),
+        (b'{"time_s": 1800000000}', "detections"),
+        (b"[" * 100_000, "Expected `object`"),
+        (line(pitch=-30), "pitch"),
+        (line({"cell": 3, "score": 87}), "from 0 to 1"),
+        (line({"score": 0.9, "lat": LAT}), "lat and lon"),
+        (line({"score": 0.9, "box": [10, 20, 30, 40]}), "shares of the picture"),
+        (line({"score": 0.9, "lat": LON, "lon": LAT}), "500 m"),
+        (line({"score": 0.9, "cell": 900}), "0 to 899"),
+        (line(age_s=-999 * NOW_S), "Unix time in seconds"),
+        (line(age_s=NOW_S - 12), "Unix time in seconds"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_line_is_no_evidence_and_the_cause_is_told(mount, caplog, text, cause):
+    assert look_from_line(mount, text) is None
+    assert cause in caplog.text
+
+
+def test_a_detector_that_crashes_gives_no_evidence_and_is_run_again(mount, caplog, tmp_path, monkeypatch):
+    monkeypatch.setattr("manyseek.robot.mount._RESTART_S", 0.01)
+    (script := tmp_path / "detect.py").write_text(
+        "import os, sys, time\n"
+        f"if not os.path.exists({str(tmp_path / 'ran')!r}):\n"
+        f"    open({str(tmp_path / 'ran')!r}, 'w').write('')\n"
+        f"    print({line(age_s=8).decode()[:-4]!r}, end=''); sys.exit(3)\n"
+        f"print({line({'cell': CELL, 'score': 0.5}).decode()!r}, flush=True); time.sleep(600)\n"
+    )
+    with DetectorCommand(shlex.join([sys.executable, str(script)])) as command:
+        mount.start(command)
+        assert scored(mount.looks.get(timeout=60)) == {CELL: 0.5}
+        mount.closed.set()
+    assert "ended with status 3" in caplog.text
+    until(lambda: command._process.poll() is not None)
+
+
+def test_a_command_that_does_not_exist_is_refused_at_the_start():
+    with pytest.raises(InputError, match="no such program"):
+        DetectorCommand("./no-such-detector --fast")

@@ -1,0 +1,70 @@
+import shutil
+import stat
+
+import pytest
+from fleet import until
+
+from manyseek.errors import InputError
+from manyseek.robot.address import Address
+from manyseek.robot.keys import FLEET_FILE, KEY_FILE, check_keys, make_keys
+from manyseek.robot.link import Link
+from manyseek.robot.rehearsal.director import free_ports
+
+
+@pytest.mark.parametrize("with_keys", [False, True])
+def test_two_links_hear_each_other_and_not_themselves(tmp_path, with_keys):
+    keys = make_keys("ab", tmp_path) if with_keys else {}
+    address = f"localhost:{free_ports(1)[0]}"
+    with Link(address, keys=keys.get("a")) as a, Link(peers=[address], keys=keys.get("b")) as b:
+        assert set(until(lambda: a.send(b"a") or list(b.drain(0.05)))) == {b"a"}
+        assert set(until(lambda: b.send(b"b" * 200_000) or list(a.drain(0.05)))) == {b"b" * 200_000}
+        with pytest.raises(InputError, match="already in use"):
+            Link(address, keys=keys.get("a"))
+
+
+def test_what_comes_too_fast_is_dropped_and_counted(monkeypatch):
+    monkeypatch.setattr("manyseek.robot.link._MOST_WAITING_MESSAGES", 3)
+    address = f"127.0.0.1:{free_ports(1)[0]}"
+    with Link(address) as deaf, Link(peers=[address]) as chatty:
+        until(lambda: chatty.send(b"again") or deaf.overflowed)
+        assert len(deaf._waiting) == 3
+
+
+@pytest.mark.parametrize(
+    "where", [{"listen": "0.0.0.0"}, {"listen": "[::]:1"}, {"peers": ["192.0.2.1"]}, {"peers": ["robot.invalid"]}]
+)
+def test_beyond_loopback_it_needs_keys(where, monkeypatch):
+    monkeypatch.delattr("zenoh.open")  # whatever goes wrong here, no socket is opened
+    with pytest.raises(InputError, match="manyseek keys"):
+        Link(**where)
+
+
+def test_addresses():
+    assert str(Address.parse(" Drone-1.local ")) == "drone-1.local:7447"
+    assert str(Address.parse("[::1]:9")) == "[::1]:9"
+    for text in "", "quic/10.0.0.1:7447", "10.0.0.1:99999", "10.0.0.1,10.0.0.2", "127.0.0.1:1#bind=x", "a?b", "::1":
+        with pytest.raises(InputError, match="not an address"):
+            Address.parse(text)
+
+
+def test_keys_are_private_stay_in_their_folder_and_are_never_overwritten(tmp_path):
+    folders = make_keys(["..", "../<b>x</b>", "drone-1"], tmp_path / "keys")
+    assert sorted(folders.values()) == sorted((tmp_path / "keys").iterdir())
+    assert len(list(tmp_path.rglob("*.pem"))) == 9
+    assert {stat.S_IMODE((folder / KEY_FILE).stat().st_mode) for folder in folders.values()} == {0o600}
+    with pytest.raises(InputError, match="never overwritten"):
+        make_keys(["drone-1"], tmp_path / "keys")
+
+
+def test_keys_that_cannot_work_are_refused_at_the_start(tmp_path):
+    ours, theirs = make_keys("abc", tmp_path / "ours"), make_keys("a", tmp_path / "theirs")
+    check_keys(ours["a"])
+    shutil.copy(theirs["a"] / FLEET_FILE, ours["a"])
+    shutil.copy(ours["c"] / KEY_FILE, ours["b"])
+    for folder, cause in (
+        (ours["a"], "two fleets"),
+        (ours["b"], "does not belong"),
+        (tmp_path / "ours", "member's folder"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            Link(keys=folder)

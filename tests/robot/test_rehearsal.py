@@ -1,0 +1,116 @@
+import dataclasses
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pytest
+from fleet import until, write_mission
+from missions import small_mission
+
+from manyseek.errors import InputError
+from manyseek.mission.team import Drone
+from manyseek.robot.link import Link
+from manyseek.robot.rehearsal.director import Rehearsal
+from manyseek.robot.station import Station
+from manyseek.runs.folder import load_run
+from manyseek.runs.store import Store
+from manyseek.sim.scenario import Failure, Links, Partition, Scenario
+
+MANYSEEK = sys.executable, "-m", "manyseek"
+
+
+@pytest.mark.slow
+def test_four_robots_with_loss_and_a_kill_find_all_lose_nothing_and_agree(tmp_path):
+    mission = write_mission(tmp_path, '{ kind = "drone", count = 3 }, { kind = "rover", name = "<b>/r" }')
+    command = [*MANYSEEK, "rehearse", mission, "--loss", "0.3", "--kill", "1", "--out", tmp_path / "run", "--json"]
+    result = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    figures = [result[key] for key in ("targets", "found", "observations_lost", "beliefs_agree", "restarts")]
+    assert figures == [3, 3, 0, True, 1]
+    run = load_run(tmp_path / "run")
+    assert len({o.boot for o in run.observations if o.author == "drone-1"}) == 2
+    assert {robot.ended for robot in run.robots.values()} <= {"searched", "stalled"}
+    delays_s = np.array([time_s - o.time_s for time_s, o in run.robots["drone-2"].learned if o.author == "drone-3"])
+    assert 0.1 < (delays_s > 0.6).mean() < 0.6, "the lost messages came by repair"
+    assert list((tmp_path / "run").glob("*.html"))
+
+    real = [*MANYSEEK, "robot", mission, "--name", "drone-1", "--log", tmp_path / "run" / "logs" / "drone-1.sqlite"]
+    real += ["--vehicle", "udpin:127.0.0.1:0", "--detections", "true", "--listen", "127.0.0.1:0"]
+    assert "is from a rehearsal" in subprocess.run(real, capture_output=True, text=True, timeout=120).stderr
+
+
+@pytest.mark.slow
+def test_a_station_that_comes_and_goes_changes_nothing(tmp_path):
+    """A lone robot, since teammates hear each other in no fixed order."""
+    mission = dataclasses.replace(small_mission(side=20), team=[Drone(name="drone", endurance_min=2, batteries=2)])
+    alone = Rehearsal(mission, Scenario(), tmp_path / "alone").run()
+    rehearsal = Rehearsal(mission, Scenario(), tmp_path / "watched")
+    with ExitStack() as stack:
+        link = stack.enter_context(Link(peers=rehearsal.addresses))
+        station = Station(mission, link, stack.enter_context(Store(":memory:", mission.grid, "station")))
+
+        def watch(rehearsal):
+            if rehearsal.time_s == 1:
+                until(lambda: link.connections)
+            if rehearsal.time_s < 60:
+                station.step(0.01)
+            else:
+                stack.close()
+
+        watched = rehearsal.run(progress=watch)
+    assert len(station.peer.log) and "drone" in station.peer.teammates
+    assert np.array_equal(watched.run.robots["drone"].track, alone.run.robots["drone"].track)
+    assert np.array_equal(watched.run.belief().probability, alone.run.belief().probability)
+    assert np.diff(alone.run.robots["drone"].track[:, 0]).max() > 119, "it landed for its second battery"
+
+
+@pytest.mark.slow
+def test_what_is_really_lost_is_counted(tmp_path):
+    cut_off = Links(partitions=(Partition(robots=("drone-1",)),))
+    scenario = Scenario(links=cut_off, failures=(Failure(robot="drone-3", at_min=0.3),))
+    run, lost, agree, _ = Rehearsal(small_mission(side=8, drones=3), scenario, tmp_path, "sweep").run()
+    assert (lost, agree, run.robots["drone-3"].ended) == (len(run.observations), False, "failed")
+
+
+def children_of(pid):
+    return [int(child) for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_no_robot_outlives_the_rehearsal(tmp_path, how):
+    command = [
+        *MANYSEEK,
+        "rehearse",
+        write_mission(tmp_path, '{ kind = "drone" }'),
+        "--speed",
+        "1",
+        "--out",
+        tmp_path / "run",
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=os.environ | {"TMPDIR": str(tmp_path)}) as director:
+        try:
+            until(lambda: list(tmp_path.glob("run/logs/*.sqlite")), 120)
+            (robot,) = children_of(director.pid)
+        finally:
+            director.send_signal(how)
+        assert b"Traceback" not in director.stderr.read()
+    until(lambda: not is_running(robot))
+
+
+def test_what_cannot_be_rehearsed_is_refused_before_anything_is_made(tmp_path):
+    for options, cause in ({"kill": 3}, "the team has 2"), ({"policy": "sweeep"}, "sweep"):
+        with pytest.raises(InputError, match=cause):
+            Rehearsal(small_mission(), Scenario(), tmp_path / "run", **options)
+    assert not list(tmp_path.iterdir())
