@@ -84,7 +84,7 @@ class Row:
 
 
 def read_table(path: Path | str, columns: Mapping[str, Sequence[str]], required: Collection[str] = ()) -> list[Row]:
-    """The rows of a CSV file, whatever its separator, and without titles, comments or empty rows.
+    """The rows of a CSV file, whatever its separator, and without titles, comments, totals or empty rows.
 
     `columns` maps our name for each column to the other headers that it may have, best first. Headers match whatever
     their case and punctuation, with or without a unit in brackets. Other columns are ignored.
@@ -158,7 +158,8 @@ def _records(
             return
         cells, line = [cell.strip() for cell in record], start + 1 + reader.line_num
         is_comment = cells and cells[0].startswith("#") and not any(cells[1:])
-        if not any(cells) or is_comment or cells == header:
+        is_total = next(filter(None, cells), "").casefold().rstrip(":") in ("total", "totals", "grand total", "sum")
+        if not any(cells) or is_comment or is_total or cells == header:
             continue
         if any(cells[len(header) :]):
             raise InputError(

@@ -49,8 +49,6 @@ def _from_table(path: Path) -> dict[str, float]:
     seen = set()
     for row in read_table(path, _COLUMNS, required=_COLUMNS):
         name = row.text("segment")
-        if plain_name(name) in ("total", "sum"):
-            continue
         if not name or plain_name(name) in seen:
             raise row.error(f"the segment {name!r} is listed twice." if name else "the segment has no name.")
         header = row.header("probability").casefold()
