@@ -21,7 +21,7 @@ def read(tmp_path, content):
         "name,lat\rCafé,46.942\rb,-3.5\r",
         "name;lat\nCafé;46,942\nb;-3,5\n".encode("cp1252"),
         "name\tlat\nCafé\t46.942\nb\t−3.5\n".encode("utf-16"),
-        'sep=,\nName of the search,\n\n TITLE , Latitude (°),x\n"Café" , 46.942,1\n,,\n# checked\nb,-3.5,\n\nTotal,43.442',
+        'sep=,\nNames,\n\n TITLE , Latitude (°),x\n"Café" , 46.942,1\n,,\n# checked\nb,-3.5,\n\nTotal,43.442',
         'lat,name,\n"46,942",Café,\nlat,name,\n"-3,5",b,\n',
     ],
 )
