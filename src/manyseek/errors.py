@@ -11,6 +11,7 @@ class InputError(ValueError):
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> InputError:
     """An error that gives the nearest valid name and lists the rest."""
     valid = sorted(choices)
-    nearest = get_close_matches(name.lower(), valid, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    by_lower_case = {choice.lower(): choice for choice in valid}
+    nearest = get_close_matches(name.lower(), by_lower_case, n=1)
+    hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(valid)}.")

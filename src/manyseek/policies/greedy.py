@@ -1,13 +1,13 @@
 """`greedy`: go to the nearest of the likeliest cells."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from manyseek.mission.mission import Mission
 from manyseek.mission.route import Waypoint
-from manyseek.mission.team import Drone, Hopper, Robot
+from manyseek.mission.team import Drone, Robot
 from manyseek.policies.confirming import LeadChecker, viewpoint
 from manyseek.policies.policy import Policy, Situation
-from manyseek.sensing.sight import SECTORS, sector_of
 
 
 class Greedy(Policy):
@@ -27,7 +27,8 @@ class Greedy(Policy):
         super().__init__(mission, robot, rng)
         self._height_agl_m = self.motion.nearest_level(height_agl_m)
         self._tolerance = tolerance
-        self._checker = LeadChecker(mission, robot, confirm_at)
+        self._checker = LeadChecker(self, confirm_at)
+        self._top_cells = int(mission.terrain.area.sum()) // 100 + 1
         self._open = ~self.motion.router.blocked.ravel()
 
     def choose(self, situation: Situation) -> Waypoint:
@@ -41,14 +42,12 @@ class Greedy(Policy):
                 reach_m = goal.height_agl_m if isinstance(teammate.robot, Drone) else 0.0
                 worth[grid.cells_within(goal.x_m, goal.y_m, reach_m)] *= 0.01
         # Cells that a faint score has lifted are few, and would otherwise send it to and fro across the map.
-        top = np.quantile(worth[self.mission.terrain.area.ravel()], 0.99)
+        top = np.partition(worth, -self._top_cells)[-self._top_cells]
         cells = np.flatnonzero((worth >= (1 - self._tolerance) * top) & self._open)
         x_m, y_m = grid.center_of(cells)
         jitter = self.rng.uniform(1, 1.05, len(cells))  # breaks ties, so that robots that hear nothing part ways
         nearest = int((np.hypot(x_m - pose.x_m, y_m - pose.y_m) * jitter).argmin())
-        if self.motion.holds_north:
-            return Waypoint(x_m[nearest], y_m[nearest], self._height_agl_m)
-        sector = sector_of(pose.x_m - x_m[nearest], pose.y_m - y_m[nearest])
-        if isinstance(self.robot, Hopper):  # side-on, where its sensor faces the cell squarely
-            sector = 2 * int(self.rng.integers(SECTORS // 2))
-        return viewpoint(self.mission, self.robot, int(cells[nearest]), sector, self._height_agl_m)
+        view = viewpoint(self, situation, int(cells[nearest]), self._height_agl_m)
+        # A downward camera sees the cell on the way, and need stop only if it is there already.
+        far = np.hypot(view.x_m - pose.x_m, view.y_m - pose.y_m) > self.motion.speed_mps * self.sensor.period_s
+        return replace(view, dwell=not (far and self.motion.holds_north))

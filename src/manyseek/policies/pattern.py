@@ -31,7 +31,9 @@ class Pattern(Policy):
     ) -> None:
         super().__init__(mission, robot, rng)
         self.height_agl_m = height_agl_m
-        self._checker = LeadChecker(mission, robot, confirm_at)
+        self._checker = LeadChecker(self, confirm_at)
+        # Drones share the whole area among themselves: a rover would hold its part back for hours.
+        self._crew = [other for other in mission.team if other.kind == robot.kind]
         self._ahead: list[Point] = []
         self._on_path = False
         self._laps = 0
@@ -42,7 +44,7 @@ class Pattern(Policy):
 
     def share_index(self, lap: int) -> int:
         """Whose share to search. It moves on with each lap, so that a lost robot's share is searched too."""
-        return (list(self.mission.team).index(self.robot) + lap) % len(self.mission.team)
+        return (self._crew.index(self.robot) + lap) % len(self._crew)
 
     def lap_shift_m(self, lap: int) -> float:
         """Later laps run beside the earlier ones, to see each cell from another side."""
@@ -61,8 +63,8 @@ class Pattern(Policy):
         return cell_m * math.floor(2 * half_m / cell_m + 1 + 1e-6)
 
     def sweep_rates(self) -> list[float]:
-        """The square metres that each robot of the team sees in a second."""
-        return [self.swath_m(robot) * self.mission.motions[robot.name].speed_mps for robot in self.mission.team]
+        """The square metres that each robot of its own kind sees in a second."""
+        return [self.swath_m(robot) * self.mission.motions[robot.name].speed_mps for robot in self._crew]
 
     def choose(self, situation: Situation) -> Waypoint | Sequence[Waypoint]:
         here = situation.pose.x_m, situation.pose.y_m

@@ -23,11 +23,11 @@ _SKETCH_ROWS = 400  # the sketch holds this many rows of the grid before one cel
 _HOPE_AFTER_HIDDEN = 0.75  # what a cell is still worth after something that is not on the map hid it
 _CURVE_STEPS = 32  # for each unit of exposure
 _TURN_S = T("TURN", 0.5)  # charged for each waypoint, so that paths do not wiggle for nothing
-_NEED = T("NEED", 0.55)
+_NEED = T("NEED", 0.47)
 
 # The chance that a target is found, against its exposure: the evidence expected over the evidence needed.
 # It starts slowly, because a glimpse seldom raises a lead.
-_FOUND = 1 - np.exp(-((np.arange(6 * _CURVE_STEPS) / _CURVE_STEPS) ** T("SHAPE", 1.3)))
+_FOUND = 1 - np.exp(-((np.arange(6 * _CURVE_STEPS) / _CURVE_STEPS) ** T("SHAPE", 1.5)))
 
 _CELL = np.dtype(
     [

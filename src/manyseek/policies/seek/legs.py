@@ -17,11 +17,11 @@ from manyseek.sensing.pose import Pose
 from manyseek.sensing.sensors import Camera
 from manyseek.terrain.grid import Floats
 
-_HORIZON_WIDTHS = T("HOR", 15)  # a plan is this many views long
-_FADE = T("FADE", 0.8)  # of the horizon: a find this late counts 1/e
+_HORIZON_WIDTHS = T("HOR", 12)  # a plan is this many views long
+_FADE = T("FADE", 0.7)  # of the horizon: a find this late counts 1/e
 _TRUST = T("TRUST", 2.0)  # of the horizon: a teammate's claim this far ahead counts 1/e
-_CELL_VISITS = T("VISITS", 600_000)  # the work of one decision, whatever the map
-_FEWEST_TRIALS, _MOST_TRIALS = 60, 4000
+_CELL_VISITS = T("VISITS", 500_000)  # the work of one decision, whatever the map
+_FEWEST_TRIALS = 60
 _SITES = 48
 
 
@@ -71,8 +71,9 @@ class SeekLegs(Policy):
             horizon_s,
             _FADE * horizon_s,
         )
-        visits = horizon_s * vehicle.speed_mps / vehicle.stride_m * (vehicle.width_m / vehicle.lens.cell_m + 2) ** 2
-        trials = int(np.clip(_CELL_VISITS / visits, _FEWEST_TRIALS, _MOST_TRIALS))
+        # A look costs about as much as 30 cells to set up, and a cell three times as much if sight is checked.
+        per_look = 30 + (vehicle.width_m / vehicle.lens.cell_m + 2) ** 2 * (3 if vehicle.lens.steepest else 1)
+        trials = max(int(_CELL_VISITS / (per_look * horizon_s * vehicle.speed_mps / vehicle.stride_m)), _FEWEST_TRIALS)
         plan, finds = improve(sketch, vehicle, outlook, self._rest_of_plan(pose), self.rng.random((trials, DRAWS)))
         self._plan = plan[1:]
 
