@@ -21,7 +21,7 @@ from manyseek.terrain.grid import Floats
 
 _TWO_PASSES = np.zeros(2)  # at temperature 0; more passes, or annealing, bought nothing after the opening
 _OPENING_WORK = 3e8  # cells weighed while annealing the opening: about a third of a second
-_OPENING_TEMPERATURES = 0.08, 0.016
+_OPENING_TEMPERATURES = 0.035, 0.008
 
 
 class _Promise(NamedTuple):
@@ -37,7 +37,7 @@ class SeekHops(Policy):
 
     horizon = 32  # looks by the whole team
     optimism = 2.0  # a look's leftover doubt ends up in a few cells, which are cheap to look at again
-    loyalty = 0.25  # an announced look is kept unless another is this much better: teammates may not hear of a change
+    loyalty = 0.5  # while messages go missing, an announced look is kept unless another is this much better
     trust = 0.9  # the chance that an announced look was taken, when its observation has not come
     opens_together = True
 
@@ -76,7 +76,7 @@ class SeekHops(Policy):
         unplanned = [-1] * (self._depth - len(own))
         schedule = np.array([*range(len(looks), offered), *unplanned, *range(offered, offered + len(ahead))])[order]
         free = (order < self._depth).nonzero()[0]
-        improve(doubt, gains, offered, schedule, free, _TWO_PASSES, self.loyalty, self.rng)
+        improve(doubt, gains, offered, schedule, free, _TWO_PASSES, self.loyalty if unheard else 0.0, self.rng)
 
         plan = [looks.waypoint(i) if i < len(looks) else self._plan[i - len(looks)] for i in schedule[free].tolist()]
         self._plan = plan[1:]
