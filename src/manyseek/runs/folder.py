@@ -93,7 +93,8 @@ def load_run(folder: Path | str) -> Run:
     with _reading(folder / SETTINGS_FILE) as path:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if tables.get("version") != RUN_VERSION:
-            raise InputError(f"its version is {tables.get('version')}, and this manyseek reads version {RUN_VERSION}")
+            found = f"its version is {tables['version']!r}" if "version" in tables else "it has no version"
+            raise InputError(f"{found}, and this manyseek reads version {RUN_VERSION}")
         settings = _RunSettings.model_validate(tables)
     with _reading(folder / LAYERS_FILE) as path, np.load(path, allow_pickle=False) as layers:
         mission = settings.mission.restore(layers)

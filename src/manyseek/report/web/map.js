@@ -48,6 +48,8 @@ class SearchMap {
   look(x, y, magnification) {
     const { clientWidth: width, clientHeight: height } = $("map");
     if (!width || !height) return;
+    const forPrint = { width: `${width}px`, height: `${height}px`, "print-zoom": Math.min(640 / width, 540 / height) };
+    for (const [name, value] of Object.entries(forPrint)) document.body.style.setProperty(`--${name}`, value);
     const wholeMetresAPixel = 1.04 * Math.max(this.settings.width_m / width, this.settings.height_m / height);
     this.wholeWidthM = wholeMetresAPixel * width;
     const half = wholeMetresAPixel / magnification / 2;
