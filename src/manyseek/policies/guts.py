@@ -59,7 +59,8 @@ def _merge(
     for look in range(len(starts) - 1):
         for entry in range(starts[look], starts[look + 1]):
             cell = cells[entry]
-            if (earlier := entry_of[cell]) >= merged_starts[look]:
+            earlier = entry_of[cell]
+            if earlier >= merged_starts[look]:
                 precisions[earlier] += precisions[entry]
                 ranges_m[earlier] = min(ranges_m[earlier], ranges_m[entry])
             else:
