@@ -69,6 +69,18 @@ def test_simulate_then_redraw_and_repeat_without_the_elevation_file():
     assert Path("again/tracks.geojson").read_bytes() == tracks
 
 
+@pytest.mark.slow
+def test_a_rendered_run_has_its_video_and_is_not_repeated_without_the_renderer():
+    pytest.importorskip("moderngl")
+    text = Path("mission.toml").read_text()
+    Path("mission.toml").write_text(re.sub(r"time_limit_min = \d+", "time_limit_min = 0.1", text))
+    manyseek("simulate mission.toml --detector cameras:find_magenta --video --out seen")
+    assert names("seen") >= DRAWN | {"search.mp4"}
+    assert "in the rendered world" in Path("seen/report.html").read_text()
+    with pytest.raises(InputError, match="--render"):
+        manyseek("simulate seen")
+
+
 def test_report_reads_a_robots_log():
     mission = load_mission("mission.toml")
     name, look = mission.team[0].name, look_at(mission, 50, 1.0)
