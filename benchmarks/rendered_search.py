@@ -76,7 +76,7 @@ def search_settings(folder: Path) -> Search:
     """The worse of what the two calibrations measured."""
     measured = [json.loads((folder / f"{sensor}.json").read_text())["search"] for sensor in CAMERAS]
     worst = {key: max(each[key] for each in measured) for key in measured[0]}
-    return Search(**worst, report_at=0.999, time_limit_min=LIMIT_S / 60)
+    return Search(**worst, report_at=0.99, time_limit_min=LIMIT_S / 60)
 
 
 def trial(mission: Mission, policy: str, seed: int, detector, stop_early: bool) -> dict:

@@ -94,7 +94,7 @@ class WedgeCamera(Settings):
     def ranges_m(self, terrain: Terrain, pose: Pose, cells: Cells) -> Floats:
         """Distance along the heading, so that a whole row shares one noise level."""
         x_m, y_m = terrain.grid.center_of(cells)
-        east, north = _heading(pose)
+        east, _ = _heading(pose)
         return np.abs(x_m - pose.x_m if east else y_m - pose.y_m)
 
 

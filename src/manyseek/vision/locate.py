@@ -12,8 +12,8 @@ from manyseek.vision.frame import Frame, Pinhole
 _POSITION_ERROR_M = 2.0  # a robot's own, by satellite
 _ANGLE_ERROR = math.radians(1.0)  # a gimbal's
 _TORSO_PERCENTILE = 25  # a box's median depth is often the background's
-_STANDING_HEIGHT_M = 1.75
-_RAY_STEP_M = 0.5
+_STANDING_HEIGHT_M, _HEIGHT_SPREAD = 1.75, 0.15
+_STEP_M = 0.25
 
 
 class Place(NamedTuple):
@@ -45,33 +45,32 @@ def torso_depth_m(depth_m: Floats, box: Floats) -> float | None:
 def locate_by_terrain(pinhole: Pinhole, terrain: Terrain, box: Floats) -> Place | None:
     """Where the ray through the feet meets the ground. Rays just under and over it bound the error."""
     left, top, right, bottom = box
-    to_feet = pinhole.ray((left + right) / 2, bottom)
-    bearing, rise = math.atan2(*to_feet[:2]), math.atan2(to_feet[2], math.hypot(*to_feet[:2]))
-    near, hit, far = (_meets_ground(pinhole, terrain, bearing, rise + n * _ANGLE_ERROR) for n in (-1, 0, 1))
-    if near is None:
-        return None
-    along = to_feet / np.linalg.norm(to_feet)
-    ends = near, pinhole.camera.range_m * along if far is None else far
-    if hit is None or math.dist(*ends) > terrain.grid.cell_m:
-        # A grazing ray says little about range. Within its bounds, the box's height says more.
-        depth_m = _STANDING_HEIGHT_M * math.cos(rise) / max(2 * pinhole.camera.half_extents[1] * (bottom - top), 1e-9)
-        hit = along * np.clip(depth_m * np.linalg.norm(to_feet), *sorted(np.linalg.norm(ends, axis=1)))
-    return _place(pinhole, hit, max(math.dist(hit[:2], end[:2]) for end in ends))
+    to_feet, to_head = (pinhole.ray((left + right) / 2, down) for down in (bottom, top))
+    feet, head = (math.atan2(ray[2], math.hypot(*ray[:2])) for ray in (to_feet, to_head))
+    bearing = math.atan2(*to_feet[:2])
+    heading = np.array([math.sin(bearing), math.cos(bearing)])
 
-
-def _meets_ground(pinhole: Pinhole, terrain: Terrain, bearing: float, rise: float) -> Floats | None:
-    """The offset from the camera to where a ray first passes from above known ground to below it."""
-    direction = np.array([math.sin(bearing) * math.cos(rise), math.cos(bearing) * math.cos(rise), math.sin(rise)])
-    ranges_m = np.arange(0, pinhole.camera.range_m + _RAY_STEP_M, _RAY_STEP_M)
-    points = pinhole.origin + ranges_m[:, None] * direction
-    above_m = points[:, 2] - interpolate_along(terrain.elevation_m, float(terrain.grid.cell_m), points)
-    crossings = np.flatnonzero((above_m[:-1] > 0) & (above_m[1:] <= 0))
-    if not len(crossings):
+    # The ground's profile along that bearing, as the camera sees it. Unknown ground is NaN.
+    out_m = np.arange(0, pinhole.camera.range_m, _STEP_M)
+    places = pinhole.origin[:2] + out_m[:, None] * heading
+    up_m = interpolate_along(terrain.elevation_m, float(terrain.grid.cell_m), places) - pinhole.origin[2]
+    skyline = np.fmax.accumulate(np.fmax(np.arctan2(up_m, out_m), -math.pi / 2))
+    usable = np.flatnonzero(np.hypot(out_m, up_m) <= pinhole.camera.range_m)
+    near, hit, far = skyline.searchsorted(feet + _ANGLE_ERROR * np.array([-1, 0, 1]))
+    between = usable[(usable >= near) & (usable <= far)]
+    if not len(between):
         return None
-    before, after = above_m[crossings[0] : crossings[0] + 2]
-    return direction * (ranges_m[crossings[0]] + _RAY_STEP_M * before / (before - after))
+    ends_m = out_m[between[[0, -1]]]
+    if hit not in between or np.ptp(ends_m) > terrain.grid.cell_m:
+        # A grazing ray says little about range, so the box's height is weighed too, less any legs behind a rise.
+        tall = np.arctan2(up_m[between] + _STANDING_HEIGHT_M, out_m[between]) - skyline[between]
+        height_misfit = (head - feet - tall) / (_HEIGHT_SPREAD * np.maximum(tall, 1e-6))
+        angle_misfit = (feet - skyline[between]) / (_ANGLE_ERROR / 2)
+        # The height has a heavy tail: it may be a child's or a deer's.
+        hit = between[(2 * np.log1p(height_misfit**2) + angle_misfit**2).argmin()]
+    return _place(pinhole, out_m[hit] * heading, float(np.abs(ends_m - out_m[hit]).max()))
 
 
 def _place(pinhole: Pinhole, offset: Floats, error_m: float) -> Place:
-    x_m, y_m, _ = (pinhole.origin + offset).tolist()
+    x_m, y_m = (pinhole.origin[:2] + offset[:2]).tolist()
     return Place(x_m, y_m, math.hypot(_POSITION_ERROR_M, error_m))

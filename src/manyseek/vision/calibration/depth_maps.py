@@ -18,7 +18,7 @@ RowOrder = Literal["top-first", "bottom-first"]
 _IMAGE_SUFFIXES, _DEPTH_SUFFIXES = (".png", ".jpg", ".jpeg"), (".pfm", ".npy")
 _MOST_VOTES = 16
 _EDGE_PX = 320  # edges are compared at this width, which forgives a slight misalignment
-_CLEAR_MATCH, _CLEAR_LEAD = 0.08, 3.0  # the better way up must correlate this well, and this many times better
+_CLEAR_MATCH, _CLEAR_LEAD = 0.12, 3.0  # the better way up must correlate this well, and this many times better
 
 
 class Pair(NamedTuple):

@@ -12,7 +12,6 @@ from manyseek.report.style import ACCENT, INK, MUTED, REPORT
 from manyseek.sensing.detector import SCORE_STEPS, first_steps, range_bins
 from manyseek.terrain.grid import Mask
 from manyseek.vision.calibration.fit import Calibration
-from manyseek.vision.calibration.gaussian import target_chances
 
 _BARS = 10
 _COLUMNS = 4
@@ -56,7 +55,7 @@ def _histogram(axes: Axes, calibration: Calibration, in_band: Mask) -> None:
             steps[steps > 0] / SCORE_STEPS, bars, density=True, color=MUTED, alpha=0.35, label="Scores on targets"
         )
     first = first_steps(detector.score_classes)[0]
-    gaussian = target_chances(calibration.gaussian, calibration.misses_measured)[range_bins(ranges_m), first:].sum(0)
+    gaussian = calibration.gaussian.chances()[range_bins(ranges_m), first:].sum(0)
     scores = np.arange(first, SCORE_STEPS) / SCORE_STEPS  # the last step is half as wide as the others
     axes.plot(scores, SCORE_STEPS * gaussian[:-1] / gaussian.sum(), color=REPORT, label="One-sided Gaussian")
     borders, shares = [*detector.score_classes, 1], detector.found_at(ranges_m).sum(axis=0)

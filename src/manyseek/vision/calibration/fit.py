@@ -14,13 +14,12 @@ from manyseek.sensing.detector import (
     RANGE_STEP_M,
     SCORE_STEPS,
     EmpiricalDetector,
-    GaussianDetector,
     RangeBand,
     first_steps,
     range_bins,
 )
 from manyseek.terrain.grid import Cells, Floats
-from manyseek.vision.calibration.gaussian import fit_gaussian, target_chances
+from manyseek.vision.calibration.gaussian import GaussianFit, fit_gaussian
 from manyseek.vision.calibration.samples import Sample
 
 FEWEST_DETECTIONS = 20
@@ -30,14 +29,14 @@ ASSUMED_FALSE_ALARMS_PER_HA = 3.0
 
 _CLASS_BORDERS = 0.2, 0.35, 0.5, 0.7, 0.85, 0.95, 0.99  # those above the floor are used
 _TARGETS_A_BAND, _MOST_BANDS = 40, 10
-_POOLING = 3.0  # each band's counts are steadied by this many samples' worth of all bands'
+_POOLING = 5.0  # each band's counts are steadied by this many samples' worth of all bands'
 _FOLDS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
     detector: EmpiricalDetector
-    gaussian: GaussianDetector
+    gaussian: GaussianFit
     misses_measured: bool  # or assumed
     false_alarms_measured: bool
     steps: Cells  # each target's score, times SCORE_STEPS; 0 for a miss
@@ -56,8 +55,8 @@ class Calibration:
             "spearman": float(spearmanr(self.ranges_m[found], self.steps[found]).statistic) if varies else None,
             "sigma": self.gaussian.sigma,
             "sigma_per_m": self.gaussian.sigma_per_m,
-            "miss": self.gaussian.miss if self.misses_measured else None,
-            "miss_per_m": self.gaussian.miss_per_m if self.misses_measured else None,
+            "miss": self.gaussian.miss,
+            "miss_per_m": self.gaussian.miss_per_m,
             "missed_share": float(1 - found.mean()) if self.misses_measured else None,
             "misses_measured": self.misses_measured,
             "false_alarms_per_ha": self.false_alarms_per_ha,
@@ -139,10 +138,17 @@ class _Targets:
 
     def class_shares(self) -> Floats:
         """By band, never zero. Class 0 is left out if misses are unknown."""
-        counts = self.counts[:, int(not self.with_misses) :]
-        pooled = counts.sum(axis=0) + 0.5
-        steadied = counts + _POOLING * pooled / pooled.sum()
-        return steadied / steadied.sum(axis=1, keepdims=True)
+        missed, reported = self.counts[:, 0], self.counts[:, 1:]
+        if not self.with_misses:
+            return _steadied_shares(reported)
+        shares = _steadied_shares(np.column_stack([missed, reported.sum(axis=1)]))
+        return np.column_stack([shares[:, 0], shares[:, 1:] * _steadied_shares(reported)])
+
+
+def _steadied_shares(counts: Floats) -> Floats:
+    pooled = counts.sum(axis=0) + 0.5
+    steadied = counts + _POOLING * pooled / pooled.sum()
+    return steadied / steadied.sum(axis=1, keepdims=True)
 
 
 def _assumed_found(targets: _Targets) -> Floats:
@@ -167,7 +173,7 @@ def _held_out_nats(targets: _Targets) -> tuple[float, float]:
     for fold in range(_FOLDS):
         known = targets.steps[folds != fold], targets.ranges_m[folds != fold], targets.floor, targets.with_misses
         classes, ranges_m = targets.classes_of(targets.steps[folds == fold]), targets.ranges_m[folds == fold]
-        by_step = target_chances(fit_gaussian(*known), targets.with_misses)
+        by_step = fit_gaussian(*known).chances()
         gaussian = np.add.reduceat(by_step, [0, *first_steps(targets.score_classes)], axis=1)
         rest = _Targets(*known)
         empirical = np.array([np.interp(ranges_m, rest.knots_m, shares) for shares in rest.class_shares().T])

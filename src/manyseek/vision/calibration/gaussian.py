@@ -1,36 +1,49 @@
 """The one-sided Gaussian that best explains a detector's scores on targets."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import minimize
 
-from manyseek.sensing.detector import RANGE_BINS, SCORE_STEPS, GaussianDetector, range_bins
+from manyseek.sensing.detector import RANGE_BINS, RANGE_STEP_M, SCORE_STEPS, GaussianDetector, range_bins
 from manyseek.terrain.grid import Cells, Floats
 
 
-def fit_gaussian(steps: Cells, ranges_m: Floats, floor: float, with_misses: bool) -> GaussianDetector:
-    """By maximum likelihood. Step 0 is a miss; without misses, the fit allows for the scores lost under the floor."""
-    counts = np.zeros((RANGE_BINS, SCORE_STEPS + 1))
-    np.add.at(counts, (range_bins(ranges_m), steps), 1 / len(steps))
-    seen, typical_m = counts.nonzero(), float(ranges_m.mean())
+class GaussianFit(NamedTuple):
+    """The settings of a `GaussianDetector`. Misses are None where the samples do not record them."""
 
-    def detector(values: Floats) -> GaussianDetector:
-        sigma, sigma_growth, miss, miss_growth = (*values.tolist(), 0.0, 0.0)[:4]
-        return GaussianDetector(
-            sigma=sigma,
-            sigma_per_m=min(sigma_growth / typical_m, 1),
-            floor=floor,
-            miss=miss,
-            miss_per_m=miss_growth / typical_m,
+    floor: float
+    sigma: float
+    sigma_per_m: float
+    miss: float | None = None
+    miss_per_m: float | None = None
+    silent_share: float = 1.0  # of misses, which leave no score at all; the rest score like an empty cell
+
+    def chances(self) -> Floats:
+        """On a target, by range bin and score step. With misses unknown, they are given that it was reported."""
+        empty, seen = GaussianDetector(sigma=self.sigma, sigma_per_m=self.sigma_per_m, floor=self.floor).score_chances(
+            1
         )
+        if self.miss is None or self.miss_per_m is None:
+            return np.maximum(seen / seen[:, 1:].sum(axis=1, keepdims=True), 1e-30)
+        missed = (1 - self.silent_share) * empty + self.silent_share * (np.arange(SCORE_STEPS + 1) == 0)
+        miss = np.minimum(self.miss + self.miss_per_m * RANGE_STEP_M * np.arange(RANGE_BINS), 0.999)[:, None]
+        return np.maximum((1 - miss) * seen + miss * missed, 1e-30)
+
+
+def fit_gaussian(steps: Cells, ranges_m: Floats, floor: float, with_misses: bool) -> GaussianFit:
+    """By maximum likelihood. Step 0 is a miss; without misses, the fit allows for the scores lost under the floor."""
+    shares = np.zeros((RANGE_BINS, SCORE_STEPS + 1))
+    np.add.at(shares, (range_bins(ranges_m), steps), 1 / len(steps))
+    seen, per_m = shares.nonzero(), 1 / max(ranges_m.mean(), 1)
+    units = np.array([1, per_m, 1, per_m, 1][: 5 if with_misses else 2])  # so that every unknown runs from 0 to 1
+
+    def fit_of(values: Floats) -> GaussianFit:
+        return GaussianFit(floor, *(values * units).tolist())
 
     def surprise(values: Floats) -> float:
-        return -float(counts[seen] @ np.log(target_chances(detector(values), with_misses)[seen]))
+        return -float(shares[seen] @ np.log(fit_of(values).chances()[seen]))
 
-    count = 4 if with_misses else 2
-    return detector(minimize(surprise, np.full(count, 0.1), bounds=[(0, 1)] * count, method="SLSQP", tol=1e-8).x)
-
-
-def target_chances(detector: GaussianDetector, with_misses: bool) -> Floats:
-    """By range bin and score step. Without misses, they are the chances given that the target was reported."""
-    chances = np.maximum(detector.score_chances(1.0)[1], 1e-30)
-    return chances if with_misses else chances / chances[:, 1:].sum(axis=1, keepdims=True)
+    return fit_of(
+        minimize(surprise, np.full(len(units), 0.2), bounds=[(0, 1)] * len(units), method="SLSQP", tol=1e-7).x
+    )

@@ -1,0 +1,80 @@
+"""DETR itself, downloaded from the Hugging Face hub."""
+
+import dataclasses
+import math
+
+import numpy as np
+import pytest
+from cameras import camera_mission, needs, pose_over
+from missions import real_file
+
+from manyseek.errors import InputError
+from manyseek.mission.mission import Search
+from manyseek.sim.scenario import Scenario
+from manyseek.vision.calibration.calibrate import calibrate
+from manyseek.vision.detections import DEFAULT_DETECTOR, detect_targets, load_detector
+from manyseek.vision.looks import Eye
+from manyseek.vision.renderer import Renderer
+from manyseek.vision.scene import Scene
+from manyseek.vision.simulation import simulate_rendered
+
+pytestmark = [pytest.mark.slow, needs("torch", "torchvision", "timm", "transformers", "moderngl")]
+
+MISSION = camera_mission(relief_m=20, canopy=0.02, width_px=640)
+
+
+@pytest.fixture(scope="module")
+def detr():
+    return load_detector(None, ["person"])
+
+
+@pytest.fixture(scope="module")
+def people_ahead():
+    cells = [MISSION.grid.cell_at(x_m, y_m) for x_m, y_m in ((95, 45), (105, 45), (105, 35))]
+    scene = Scene(MISSION.terrain, cells, [], np.random.default_rng(3))
+    return scene.people, Renderer(scene).render(MISSION.sensors["ground"], pose_over(MISSION, "ground", 100, 15))
+
+
+def test_rendered_people_are_detected_and_placed(detr, people_ahead):
+    people, frame = people_ahead
+    view = Eye(MISSION, "ground", detr).see(frame.pose, frame.image, frame.depth_m)
+    sure = [detection.place[:2] for detection in view.detections if detection.score > 0.9]
+    assert all(min(math.dist(place, person[:2]) for place in sure) < 1 for person in people)
+
+
+def test_it_agrees_with_the_librarys_own_pipeline_and_loads_from_a_folder(detr, people_ahead, tmp_path):
+    from PIL import Image
+    from transformers import pipeline
+
+    image, reference = people_ahead[1].image, pipeline("object-detection", model=DEFAULT_DETECTOR, device="cpu")
+    reference.image_processor.do_resize = False
+    expected = [found for found in reference(Image.fromarray(image), threshold=0.9) if found["label"] == "person"]
+    reference.save_pretrained(tmp_path)
+    assert expected
+    for detector in detr, load_detector(str(tmp_path), ["person"]):
+        boxes, scores = detect_targets(detector, image, ["person"])
+        for found in expected:
+            gaps_px = np.abs(boxes * (image.shape[1::-1] * 2) - list(found["box"].values())).max(axis=1)
+            assert gaps_px.min() < 3
+            assert scores[gaps_px < 3].max() == pytest.approx(found["score"], abs=0.05)
+
+
+def test_a_rover_reports_a_person_in_the_rendered_world(detr):
+    small = camera_mission(side=5, search=Search(time_limit_min=1.5, report_at=0.9), width_px=640, period_s=6)
+    mission = dataclasses.replace(small, team=small.team[1:])
+    run = simulate_rendered(mission, Scenario(target_cells=(mission.grid.cell_at(25, 35),)), detector=detr)
+    assert run.summary()["found"] == 1
+    assert run.frames
+
+
+def test_a_label_that_the_model_lacks_and_a_folder_with_no_model_are_refused(detr, tmp_path):
+    with pytest.raises(InputError, match="Unknown target label 'deer'"):
+        load_detector(detr, ["deer"])
+    with pytest.raises(InputError, match="Cannot load the detector"):
+        load_detector(str(tmp_path), ["person"])
+
+
+def test_confidence_falls_with_range_in_the_published_frames(detr, tmp_path):
+    figures = calibrate(real_file("frames"), tmp_path / "m.toml", detector=detr)
+    assert figures["depth_rows"] == "top-first"
+    assert figures["spearman"] == pytest.approx(-0.65, abs=0.08)

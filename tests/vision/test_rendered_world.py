@@ -1,0 +1,111 @@
+import io
+import math
+
+import numpy as np
+import pytest
+from cameras import camera_mission, find_magenta, giving, needs, paint_people, pose_over, without_depth
+from PIL import Image
+
+from manyseek.mission.mission import Search
+from manyseek.sensing.pose import Pose
+from manyseek.sim.scenario import Scenario
+from manyseek.vision.calibration.fit import fit_samples
+from manyseek.vision.calibration.rendered import survey
+from manyseek.vision.detections import detect_targets
+from manyseek.vision.locate import locate
+from manyseek.vision.looks import cells_seen
+from manyseek.vision.renderer import Renderer
+from manyseek.vision.scene import Scene
+from manyseek.vision.simulation import RenderedWorld, simulate_rendered, team_eyes
+
+pytestmark = needs("moderngl")
+
+
+def renderer_of(mission, people=(), seed=0):
+    return Renderer(Scene(mission.terrain, people, [], np.random.default_rng(seed)))
+
+
+def test_depth_is_the_distance_to_the_ground_along_the_axis():
+    mission = camera_mission()
+    frame = renderer_of(mission).render(mission.sensors["air"], pose_over(mission, "air", 100, 20))
+    below = np.arctan((np.arange(180) - 89.5) / (160 / math.tan(math.radians(30))))
+    expected_m = 40 * np.cos(below) / np.sin(math.radians(40) + below)
+    assert np.median(frame.depth_m, axis=1) == pytest.approx(expected_m, rel=0.005)
+
+
+def test_trees_cover_as_much_as_the_canopy_says():
+    mission = camera_mission(canopy=0.4, pitch_deg=-90, horizontal_fov_deg=20, vertical_fov_deg=20, range_m=500)
+    frame = renderer_of(mission).render(mission.sensors["air"], Pose(100, 100, 900, 0, -90))
+    assert np.mean(frame.depth_m < 398) == pytest.approx(0.4, abs=0.08)
+
+
+def test_trees_hide_cells_from_a_camera_with_depth():
+    mission = camera_mission(canopy=0.6)
+    frame = renderer_of(mission).render(mission.sensors["air"], pose_over(mission, "air", 100, 20))
+    assert len(cells_seen(frame, mission.terrain)) < 0.3 * len(cells_seen(without_depth(frame), mission.terrain))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sensor", ["air", "ground"])
+def test_people_are_placed_within_a_cell_on_slopes(monkeypatch, sensor):
+    paint_people(monkeypatch)
+    mission, rng = camera_mission(side=30, relief_m=50, width_px=640, range_m=80), np.random.default_rng(0)
+    errors_m = []
+    for seed in range(20):
+        pose = pose_over(mission, sensor, *rng.uniform(90, 210, 2), rng.uniform(0, 360))
+        bare = renderer_of(mission, seed=seed).render(mission.sensors[sensor], pose)
+        renderer = renderer_of(mission, [int(rng.choice(cells_seen(bare, mission.terrain)))], seed)
+        frame = renderer.render(mission.sensors[sensor], pose)
+        boxes, _ = detect_targets(find_magenta, frame.image, ["person"])
+        if len(boxes) and np.linalg.norm(renderer.scene.people[0] - frame.origin) < 78:
+            box = np.concatenate([boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)])
+            places = [locate(seen, mission.terrain, box) for seen in (frame, without_depth(frame))]
+            errors_m.append([math.dist(place[:2], renderer.scene.people[0, :2]) for place in places])
+    assert len(errors_m) >= 12
+    assert np.mean(np.array(errors_m) < 10, axis=0).min() >= 0.9
+    assert np.median(errors_m, axis=0)[0] < 0.5
+
+
+def test_nothing_passes_from_the_truth_but_pixels_and_depth(monkeypatch):
+    paint_people(monkeypatch)
+    mission = camera_mission(width_px=640)
+    ahead, behind, far_behind = (mission.grid.cell_at(105, y_m) for y_m in (145, 45, 15))
+
+    def look(target, detector):
+        world = RenderedWorld(
+            mission, Scenario(target_cells=(target,)), np.random.default_rng(0), team_eyes(mission, detector)
+        )
+        return world.sense(mission.team[0], pose_over(mission, "air", 100, 100), None, np.random.default_rng(0))
+
+    assert look(behind, find_magenta) == look(far_behind, find_magenta) != look(ahead, find_magenta)
+    assert look(ahead, giving()) == look(behind, giving())
+
+
+@pytest.mark.slow
+@needs("av")
+def test_a_rendered_search_finds_people_and_keeps_their_frames_and_a_video(monkeypatch, tmp_path):
+    import av
+
+    paint_people(monkeypatch)
+    mission = camera_mission(side=12, canopy=0.03, search=Search(time_limit_min=5), width_px=480)
+    run = simulate_rendered(mission, Scenario(targets=2), seed=1, detector=find_magenta, video=tmp_path / "v.mp4")
+    assert (run.summary()["found"], run.summary()["false_reports"]) == (2, 0)
+    assert set(run.frames) == {report.cell for report in run.reports}
+    assert all(Image.open(io.BytesIO(jpeg)).width == 800 for jpeg in run.frames.values())
+    with av.open(tmp_path / "v.mp4") as video:
+        assert sum(1 for _ in video.decode(video=0)) == len(run.observations)
+
+
+@pytest.mark.slow
+def test_a_survey_measures_a_detector_whose_faults_are_known(monkeypatch):
+    paint_people(monkeypatch)
+    mission, rng = camera_mission(side=30, width_px=480, range_m=100), np.random.default_rng(0)
+
+    def asleep_half_the_time(image):
+        return find_magenta(image) if rng.random() < 0.5 else giving()(image)
+
+    result = survey(mission, "air", asleep_half_the_time, frames=125, floor=0.5, seed=0)
+    figures = fit_samples(result.samples).summary()
+    assert figures["missed_share"] == pytest.approx(0.53, abs=0.15)
+    assert (figures["false_alarms_measured"], figures["false_alarms_per_ha"]) == (True, 0)
+    assert result.repeating_errors(mission)["search"]["hidden_in_open"] < 0.15
