@@ -4,6 +4,7 @@ The prior is N(0, diag(γ) ⊗ B) over blocks of consecutive cells, and EM fits 
 divide the grid, the last block is filled with cells that no look ever sees.
 """
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,12 +21,20 @@ class BlockPrior(NamedTuple):
     scales: Floats  # γ, by block
     within: Floats  # B, the covariance that all blocks share
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.scales), len(self.within)
+
+    @property
+    def blocks(self) -> Floats:
+        """Each block's covariance."""
+        return self.scales[:, None, None] * self.within
+
     def blocked(self, by_cell: Floats) -> Floats:
         """(..., cells) as (..., blocks, block length)."""
-        shape = len(self.scales), len(self.within)
-        if spare := shape[0] * shape[1] - by_cell.shape[-1]:
+        if spare := math.prod(self.shape) - by_cell.shape[-1]:
             by_cell = np.concatenate([by_cell, np.zeros((*by_cell.shape[:-1], spare))], axis=-1)
-        return by_cell.reshape(*by_cell.shape[:-1], *shape)
+        return by_cell.reshape(*by_cell.shape[:-1], *self.shape)
 
     def times(self, blocked: Floats) -> Floats:
         """The product with the prior's covariance."""
@@ -33,12 +42,19 @@ class BlockPrior(NamedTuple):
 
     def draw(self, rng: np.random.Generator) -> Floats:
         spreads, axes = np.linalg.eigh(self.within)
-        deviates = rng.standard_normal((len(self.scales), len(spreads)))
+        deviates = rng.standard_normal(self.shape)
         return (deviates * np.sqrt(np.outer(self.scales, spreads.clip(0))) @ axes.T).ravel()
 
 
 def _product(blocked: Floats, matrix: Floats) -> Floats:
-    return np.dot(blocked.reshape(-1, len(matrix)), matrix).reshape(blocked.shape)
+    if len(matrix) == 1:  # B is then 1 for good
+        return blocked
+    return (blocked.reshape(-1, len(matrix)) @ matrix).reshape(blocked.shape)
+
+
+def _flat(blocked: Floats) -> Floats:
+    rows, blocks, length = blocked.shape
+    return blocked.reshape(rows, blocks * length)
 
 
 class Measurements(ABC):
@@ -63,7 +79,7 @@ class Measurements(ABC):
         return imagined + self.less(imagined, rng).mean(prior)
 
     def fit(self, scales: Floats, block_length: int) -> tuple[BlockPrior, BlockPrior]:
-        """The priors before and after the last step of EM. The authors' code uses both."""
+        """The priors before and after the last step of EM from γ = `scales`. The authors' code uses both."""
         before = prior = BlockPrior(scales, np.eye(block_length))
         for _ in range(EM_STEPS):
             before, prior = prior, self._em_step(prior)
@@ -93,7 +109,7 @@ class RegionMeasurements(Measurements):
         self.size = system.weights.shape[1]
 
     def whiten(self, prior: BlockPrior) -> tuple[Floats, Floats]:
-        root, values = self._system.whitened(self._flat(prior.times(prior.blocked(self._system.weights))))
+        root, values = self._system.whitened(_flat(prior.times(prior.blocked(self._system.weights)))[:, : self.size])
         return prior.blocked(root), prior.blocked(values @ root)
 
     def less(self, by_cell: Floats, rng: np.random.Generator) -> Measurements:
@@ -102,16 +118,10 @@ class RegionMeasurements(Measurements):
 
     def covariance(self, prior: BlockPrior) -> Floats:
         """Of the posterior: (cells, cells)."""
-        explained = self._flat(prior.times(self.whiten(prior)[0]))
-        covariance = -(explained.T @ explained)
-        for first, scale in zip(range(0, self.size, len(prior.within)), prior.scales, strict=True):
-            block = covariance[first : first + len(prior.within), first : first + len(prior.within)]
-            block += scale * prior.within[: len(block), : len(block)]
-        return covariance
-
-    def _flat(self, blocked: Floats) -> Floats:
-        rows, blocks, length = blocked.shape
-        return blocked.reshape(rows, blocks * length)[:, : self.size]
+        explained, (blocks, length) = _flat(prior.times(self.whiten(prior)[0])), prior.shape
+        covariance, each = -(explained.T @ explained), np.arange(blocks)
+        covariance.reshape(blocks, length, blocks, length)[each, :, each] += prior.blocks
+        return covariance[: self.size, : self.size]
 
 
 @dataclass(frozen=True)
@@ -128,7 +138,7 @@ class CellMeasurements(Measurements):
     def whiten(self, prior: BlockPrior) -> tuple[Floats, Floats]:
         weights = prior.blocked(np.sqrt(self.precision))
         values = prior.blocked(self.weighted_score) / np.where(weights, weights, 1)
-        signal = prior.scales[:, None, None] * prior.within * weights[:, :, None] * weights[:, None, :]
+        signal = prior.blocks * weights[:, :, None] * weights[:, None, :]
         if len(prior.within) == 1:
             inverse_root = (signal + 1) ** -0.5
         else:
@@ -143,6 +153,6 @@ class CellMeasurements(Measurements):
     def block_covariances(self, prior: BlockPrior) -> Floats:
         """Of the posterior, which is zero between blocks: (blocks, block length, block length)."""
         explained = prior.times(self.whiten(prior)[0]).transpose(1, 0, 2)
-        covariances = prior.scales[:, None, None] * prior.within - explained.transpose(0, 2, 1) @ explained
+        covariances = prior.blocks - explained.transpose(0, 2, 1) @ explained
         real = prior.blocked(np.ones(self.size))
         return covariances * real[:, :, None] * real[:, None, :]

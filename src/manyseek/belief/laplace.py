@@ -27,10 +27,10 @@ class LaplacePosterior:
             self.variances = 1 / rng.wald(math.sqrt(self._sparsity) / np.maximum(np.abs(drawn), 1e-6), self._sparsity)
         return drawn
 
-    def mode(self, system: LinearSystem) -> tuple[Floats, Floats]:
-        """The likeliest map, by EM (Figueiredo, 2003), and the variances τ under which it is the mean."""
-        mean = system.solve(np.ones(len(self.variances)), system.values)
-        for _ in range(_EM_STEPS - 1):
-            variances = np.abs(mean) / math.sqrt(self._sparsity)
+    def mode(self, system: LinearSystem) -> Floats:
+        """The likeliest map, by EM (Figueiredo, 2003)."""
+        variances = np.ones(len(self.variances))
+        for _ in range(_EM_STEPS):
             mean = system.solve(variances, system.values)
-        return mean, variances
+            variances = np.abs(mean) / math.sqrt(self._sparsity)
+        return mean

@@ -54,6 +54,14 @@ class RegionBelief:
         occupied = cells[:, :most][np.arange(most) < counts[:, None]]
         return np.bincount(occupied, minlength=len(self._posterior.share)) / len(counts)
 
+    def moved(self, maps: Maps, extra_odds: float = 1.0) -> Maps:
+        """A copy of `maps` after one sweep of the chain, with each target `extra_odds` times likelier than believed."""
+        room = min(maps.counts.max() + 1, len(self._posterior.count_ratios))
+        spare = (0, 0), (0, max(room - maps.cells.shape[1], 0))
+        copy = Maps(maps.counts.copy(), np.pad(maps.cells[:, :room], spare), np.pad(maps.amplitudes[:, :room], spare))
+        sweep(copy, self._posterior._replace(count_ratios=extra_odds * self._posterior.count_ratios), self._rng)
+        return copy
+
     def _absorb(self, new: LinearSystem) -> None:
         """Turn the new readings' likelihood up from nothing, resampling and moving the maps at each step."""
         gram, projection = new.weights.T @ new.weights, new.values @ new.weights

@@ -5,6 +5,7 @@ integrates out in closed form, so a move can weigh every cell for it at once.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,19 +47,21 @@ def signals(maps: Maps, weights: Floats) -> Floats:
     return result
 
 
+def covariance(populations: Sequence[Maps], size: int) -> Floats:
+    """Across all the maps, of whether each cell holds a target."""
+    together, each = np.zeros((size, size)), 1 / sum(len(maps.counts) for maps in populations)
+    for maps in populations:
+        _add_pairs(together, maps.counts, maps.cells, each)
+    together -= np.outer(together.diagonal(), together.diagonal())
+    return together
+
+
 @njit(cache=True)
-def moments(maps: Maps, size: int) -> tuple[Floats, Floats]:
-    """The mean and covariance, across maps, of whether each cell holds a target."""
-    together, each = np.zeros((size, size)), 1 / len(maps.counts)
-    for index, count in enumerate(maps.counts):
+def _add_pairs(together: Floats, counts: Cells, cells: Cells, each: float) -> None:
+    for index, count in enumerate(counts):
         for one in range(count):
             for other in range(count):
-                together[maps.cells[index, one], maps.cells[index, other]] += each
-    mean = np.diag(together).copy()
-    for one in range(size):
-        for other in range(size):
-            together[one, other] -= mean[one] * mean[other]
-    return mean, together
+                together[cells[index, one], cells[index, other]] += each
 
 
 @njit(cache=True, fastmath=_FAST)
@@ -85,9 +88,9 @@ def sweep(maps: Maps, posterior: Posterior, rng: np.random.Generator) -> None:
             cells[other], cells[last] = cells[last], cells[other]
             amplitudes[other], amplitudes[last] = amplitudes[last], amplitudes[other]
 
-        tries_birth = rng.random() < 0.5 and count < len(cells)
+        tries_birth = rng.random() < 0.5
         last = count if tries_birth else count - 1
-        for target in range(last + 1):
+        for target in range(min(last + 1, len(cells))):
             if target < count:
                 _add_row(pull, gram, cells[target], amplitudes[target])
             for cell in range(size):

@@ -23,14 +23,11 @@ class LaplaceTS(Policy):
 
     name = "laplace-ts"
 
-    def __init__(
-        self, mission: Mission, robot: Robot, rng: np.random.Generator, sparsity: float = 1.0, em=True
-    ) -> None:
+    def __init__(self, mission: Mission, robot: Robot, rng: np.random.Generator, sparsity: float = 1.0) -> None:
         super().__init__(mission, robot, rng)
         self.region_sensor = region_sensor(mission, robot.sensor, self.name)
         if not (isinstance(sparsity, int | float) and 0 < sparsity < math.inf):
             raise InputError(f"The sparsity of {self.name} must be a number above 0.")
-        self.em = em
         self.readings = RegionReadings(mission)
         self.rectangles = Rectangles(mission.grid)
         self._posterior = LaplacePosterior(mission.grid.size, sparsity, rng)
@@ -42,12 +39,11 @@ class LaplaceTS(Policy):
         return self.rectangles.waypoint(int(self.losses(self.readings.system()).argmin()))
 
     def estimate(self) -> Cells:
-        return above_half_peak(self._posterior.mode(self.readings.system())[0])
+        return above_half_peak(self._posterior.mode(self.readings.system()))
 
     def losses(self, system: LinearSystem) -> Floats:
         """By rectangle, for a fresh sample."""
         sample = np.maximum(self._posterior.draw(system, self.rng), 0)
-        variances = self._posterior.mode(system)[1] if self.em and len(system.values) else self._posterior.variances
-        measurements, prior = RegionMeasurements(system), BlockPrior(variances, np.eye(1))
+        measurements, prior = RegionMeasurements(system), BlockPrior(self._posterior.variances, np.eye(1))
         error = sample - measurements.mean(prior)
         return rectangle_losses(self.rectangles, measurements.covariance(prior), error, self.region_sensor.sigma)

@@ -26,9 +26,8 @@ class LATSI(LaplaceTS):
         rng: np.random.Generator,
         sparsity: float = 1.0,
         loss_weight: float = 1.0,
-        em=True,
     ) -> None:
-        super().__init__(mission, robot, rng, sparsity, em)
+        super().__init__(mission, robot, rng, sparsity)
         if not (isinstance(loss_weight, int | float) and 0 <= loss_weight < math.inf):
             raise InputError("The loss_weight of latsi must be a number, 0 or more.")
         self._loss_weight = loss_weight

@@ -1,6 +1,7 @@
 """`spats`: sparse parallel asynchronous Thompson sampling (Ghods, Banerjee and Schneider, UAI 2021)."""
 
 import math
+import zlib
 
 import numpy as np
 
@@ -27,7 +28,6 @@ class SPATS(Policy):
     def __init__(self, mission: Mission, robot: Robot, rng: np.random.Generator) -> None:
         super().__init__(mission, robot, rng)
         check_size(mission.grid, "spats")
-        self._seed = int(rng.integers(2**63))
         self._readings: RegionReadings | CellReadings
         if isinstance(self.sensor, RegionSensor):
             self._readings, self._rectangles = RegionReadings(mission), Rectangles(mission.grid)
@@ -61,14 +61,18 @@ class SPATS(Policy):
 
     def _fit(self) -> tuple[RegionMeasurements | CellMeasurements, BlockPrior, BlockPrior]:
         readings, size = self._readings, self.mission.grid.size
+        measurements: RegionMeasurements | CellMeasurements
+        if isinstance(readings, RegionReadings):
+            system = readings.system()
+            measurements, values = RegionMeasurements(system), system.values
+        else:
+            measurements, values = (
+                CellMeasurements(readings.precision, readings.weighted_score),
+                readings.weighted_score,
+            )
         length = block_length(size, len(self.mission.team), len(readings))
-        # A stream of its own, so that asking for the estimate never changes a later choice.
-        scales = 1 - np.random.default_rng([self._seed, len(readings)]).random(math.ceil(size / length))
-        measurements = (
-            RegionMeasurements(readings.system())
-            if isinstance(readings, RegionReadings)
-            else CellMeasurements(readings.precision, readings.weighted_score)
-        )
+        # EM's random start is seeded by the readings, so that the estimate depends on them alone.
+        scales = 1 - np.random.default_rng(zlib.crc32(values.tobytes())).random(math.ceil(size / length))
         return measurements, *measurements.fit(scales, length)
 
 

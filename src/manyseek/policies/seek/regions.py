@@ -1,4 +1,8 @@
-"""`seek` for a region sensor: read the rectangle that tells most about where the targets are."""
+"""`seek` for a region sensor: read the rectangle that tells most about where the targets are.
+
+A reading is a noisy count of the targets in its rectangle. It tells about ½ log(1 + variance / noise) nats, so the
+best rectangle has the largest ratio of the count's variance across likely maps to its noise.
+"""
 
 import math
 
@@ -6,43 +10,82 @@ import numpy as np
 
 from manyseek.belief.readings import region_sensor
 from manyseek.belief.spike_slab import RegionBelief
-from manyseek.belief.target_moves import moments
+from manyseek.belief.target_moves import Maps, covariance
 from manyseek.mission.mission import Mission
 from manyseek.mission.route import Waypoint
 from manyseek.mission.team import Robot
 from manyseek.policies.policy import Policy, Situation
-from manyseek.policies.rectangles import Rectangles
-from manyseek.sensing.observations import Observation, Rectangle
-from manyseek.terrain.grid import Floats
+from manyseek.policies.rectangles import Rectangles, waypoint_for
+from manyseek.sensing.observations import Observation, Rectangle, RegionReading
+from manyseek.sensing.sensors import RegionSensor
+from manyseek.terrain.grid import Cells, Floats
+
+_ROUNDING = 1 / 12  # counts are whole: less noise than the variance of rounding tells nothing more
+_TOTAL_NOISE = 0.5  # the total count comes free with the places, so plan as if it were known with this variance
+_CERTAINLY = 1e200  # odds
+_SETTLED_CELLS = 0.1  # with fewer cells than this expected to be misjudged, there is time to check the finds
+
+
+def count_noise(sensor: RegionSensor, sizes: Cells | int) -> Floats:
+    """The variance of a reading, in targets², for rectangles of these sizes."""
+    return np.hypot(sizes * (sensor.sigma / sensor.amplitude) ** 2, _ROUNDING)
 
 
 class SeekRegions(Policy):
-    def __init__(self, mission: Mission, robot: Robot, rng: np.random.Generator, maps: int = 256) -> None:
+    def __init__(self, mission: Mission, robot: Robot, rng: np.random.Generator) -> None:
         super().__init__(mission, robot, rng)
         self._sensor = region_sensor(mission, robot.sensor, "seek with a region sensor")
-        self._belief = RegionBelief(mission, rng, maps)
+        self.belief = RegionBelief(mission, rng)
         self._rectangles = Rectangles(mission.grid)
-        self._noise = self._count_noise(self._rectangles.sizes)
+        self.noise = count_noise(self._sensor, self._rectangles.sizes)
+        self._read: set[Rectangle] = set()
 
     def observe(self, observation: Observation) -> None:
-        self._belief.add(observation)
+        self.belief.add(observation)
+        if isinstance(observation.content, RegionReading):
+            self._read.add(observation.content.rectangle)
 
     def choose(self, situation: Situation) -> Waypoint:
+        pending = self.pending(situation)
+        if unchecked := [find for find in self.settled_finds() if find not in self._read and find not in pending]:
+            return waypoint_for(self.mission.grid, unchecked[self.rng.integers(len(unchecked))])
+        doubt = self.doubt()
+        for rectangle in pending:
+            doubt = self._given(doubt, rectangle, float(count_noise(self._sensor, rectangle.size)))
+        return self._rectangles.waypoint(int((self._rectangles.pair_sums(doubt) / self.noise).argmax()))
+
+    def pending(self, situation: Situation) -> list[Rectangle]:
+        """What teammates have said they will read, and cannot have read yet."""
+        rectangles = []
+        for teammate in situation.teammates.values():
+            if teammate.active and teammate.intent and (goal := teammate.intent[0]).rectangle:
+                way_m = math.dist((teammate.pose.x_m, teammate.pose.y_m), (goal.x_m, goal.y_m))
+                way_s = way_m / self.mission.motions[teammate.robot.name].speed_mps
+                if situation.time_s < teammate.heard_s + way_s + self.mission.sensors[teammate.robot.sensor].period_s:
+                    rectangles.append(goal.rectangle)
+        return rectangles
+
+    def settled_finds(self) -> list[Rectangle]:
+        """The cells to read alone: where rectangles cross, one false target can pass for two real ones."""
+        probability = self.belief.probability
+        if np.minimum(probability, 1 - probability).sum() > _SETTLED_CELLS:
+            return []
+        places = (divmod(cell, self.mission.grid.columns) for cell in (probability > 0.5).nonzero()[0].tolist())
+        return [Rectangle(row, row + 1, column, column + 1) for row, column in places]
+
+    def likely_maps(self) -> list[Maps]:
+        """The belief's maps, more like them, and some with one target more, which keep the search for it going."""
+        more = self.belief.moved(self.belief.maps)
+        return [self.belief.maps, more, self.belief.moved(more, extra_odds=_CERTAINLY)]
+
+    def doubt(self) -> Floats:
+        """The covariance between cells that is worth resolving."""
         grid = self.mission.grid
-        _, covariance = moments(self._belief.maps, grid.size)
-        for rectangle in self._pending(situation):
-            inside = np.zeros(grid.shape)
-            inside[rectangle.slices] = 1
-            shared = covariance @ inside.ravel()
-            covariance -= np.outer(shared, shared / (shared @ inside.ravel() + self._count_noise(rectangle.size)))
-        return self._rectangles.waypoint(int((self._rectangles.pair_sums(covariance) / self._noise).argmax()))
+        everything = Rectangle(0, grid.rows, 0, grid.columns)
+        return self._given(covariance(self.likely_maps(), grid.size), everything, _TOTAL_NOISE)
 
-    def _count_noise(self, sizes: Floats) -> Floats:
-        return np.hypot(sizes * (self._sensor.sigma / self._sensor.amplitude) ** 2, 1 / 12)
-
-    def _pending(self, situation: Situation) -> list[Rectangle]:
-        return [
-            t.intent[0].rectangle
-            for t in situation.teammates.values()
-            if t.intent and t.intent[0].rectangle and situation.time_s - t.heard_s < self._sensor.period_s
-        ]
+    def _given(self, doubt: Floats, rectangle: Rectangle, noise: float) -> Floats:
+        """The covariance that is left once the count in a rectangle is read, whatever it turns out to be."""
+        shape = self.mission.grid.shape
+        shared = doubt.reshape(*shape, -1)[rectangle.slices].sum(axis=(0, 1))
+        return doubt - np.outer(shared, shared / (shared.reshape(shape)[rectangle.slices].sum() + noise))
