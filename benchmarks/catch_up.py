@@ -6,7 +6,7 @@ The robot is the real command. The link is QUIC with mutual TLS on loopback, and
 """
 
 import json
-import resource
+import os
 import subprocess
 import sys
 import tempfile
@@ -58,6 +58,11 @@ def looks(mission, count):
         yield Observation(robot.name, 1, sequence, time.time(), world.sense(robot, pose, None, rng))
 
 
+def cpu_s_of(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def main(folder, count):
     path = write_mission(folder)
     mission = load_mission(path)
@@ -74,20 +79,20 @@ def main(folder, count):
             try:
                 while not station.peer.in_touch(station.clock.now_s()) and robot.poll() is None:
                     station.step(0.01)
+                restart_cpu_s = cpu_s_of(robot.pid)
                 heard_s, cpu_s = time.perf_counter(), time.process_time()
                 while len(station.peer.log) < count and robot.poll() is None:
                     station.step(0.01)
                 done_s, cpu_s = time.perf_counter(), time.process_time() - cpu_s
             finally:
                 robot.terminate()
-        used = resource.getrusage(resource.RUSAGE_CHILDREN)
         return {
             "observations_stored": len(store.observations()),
             "log_mb": round(store.path.stat().st_size / 1e6, 1),
             "restart_s": round(heard_s - launched_s, 2),  # from launch until a peer hears it
+            "restart_cpu_s": restart_cpu_s,
             "catch_up_s": round(done_s - heard_s, 2),
             "catch_up_cpu_s": round(cpu_s, 2),
-            "robot_cpu_s": round(used.ru_utime + used.ru_stime, 2),
         }
 
 

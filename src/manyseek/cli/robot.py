@@ -1,5 +1,6 @@
 """`manyseek robot`, and the options of the link, which `watch` shares."""
 
+import gc
 import signal
 import sys
 import threading
@@ -97,7 +98,11 @@ def robot(
         store = stack.enter_context(Store(log, plan.grid, name))
         if store.notes("rehearsal"):
             raise InputError(f"{log} is from a rehearsal, and its looks are not real. Choose another file.")
+        # A long log loads sooner without the collector, and is then spared its pauses in flight.
+        gc.disable()
         onboard = Onboard(plan, name, body, link, store, clock=clock)
+        gc.freeze()
+        gc.enable()
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, lambda *_: stop.set())
         onboard.run(looks, stop)

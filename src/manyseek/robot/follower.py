@@ -4,6 +4,7 @@ import logging
 import math
 
 import numpy as np
+from msgspec.structs import replace
 
 from manyseek.mission.motion import Motion
 from manyseek.mission.route import Route
@@ -32,6 +33,8 @@ class Follower:
         self._vehicle, self._motion = vehicle, motion
         self._axes = np.array([1, 1, isinstance(motion.robot, Drone)])  # a rover has no say in its height
         self._earliest_arrival_s = time_s + _SHORTEST_LEG_S
+        self._commanded = False
+        self._target = 0
         self._take(route)
 
     def advance(self, time_s: float, pose: Pose) -> bool:
@@ -91,7 +94,7 @@ class Follower:
         if yaw_deg is not None and abs((pose.yaw_deg - yaw_deg + 180) % 360 - 180) > _FACING_DEG:
             if self._turning_since_s is None:
                 self._turning_since_s = time_s
-                self._vehicle.go(Pose(*self._route.points[-1].tolist(), yaw_deg))
+                self._vehicle.go(replace(self._route.end, yaw_deg=yaw_deg))
                 self._vehicle.face(yaw_deg)
             return time_s - self._turning_since_s > _LONGEST_TURN_S
         return time_s >= self._earliest_arrival_s
@@ -100,5 +103,5 @@ class Follower:
 def _off_line(point: Floats, start: Floats, end: Floats) -> Floats:
     """From the nearest place on a segment to `point`."""
     along = end - start
-    share = (point - start) @ along / max(along @ along, 1e-9)
+    share = float((point - start) @ along) / max(float(along @ along), 1e-9)
     return point - start - min(max(share, 0.0), 1.0) * along

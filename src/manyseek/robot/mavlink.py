@@ -117,7 +117,7 @@ class MavlinkVehicle(Vehicle):
         return state._replace(hindrance=hindrance)
 
     def _read(self) -> list[Any]:
-        messages = []
+        messages: list[Any] = []
         with suppress(OSError):  # an unplugged port, which shows as stale telemetry
             while len(messages) < 10_000 and (data := self._port.recv(4096)):
                 messages += self._mav.parse_buffer(data) or []

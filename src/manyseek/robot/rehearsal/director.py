@@ -194,8 +194,8 @@ class Rehearsal:
         for name, player in self.players.items():
             if player.ended == "failed":
                 run.robots[name].ended = "failed"
-        known = {"seed": self.seed, "scenario": self.scenario.model_dump(), "truth": self._world.truth}
-        return replace(run, policy=self.policy, start_unix_s=None, **known)
+        scenario, truth = self.scenario.model_dump(), self._world.truth
+        return replace(run, policy=self.policy, seed=self.seed, scenario=scenario, truth=truth, start_unix_s=None)
 
     def _count_lost(self, run: Run, living: list[str]) -> int:
         held = {name: {(o.author, o.boot, o.sequence) for _, o in robot.learned} for name, robot in run.robots.items()}
