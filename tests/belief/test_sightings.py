@@ -83,3 +83,12 @@ def test_any_order_of_arrival_gives_the_same_belief(seed):
     for ours, theirs in zip(shuffled.evidence, expected.evidence, strict=True):
         assert np.array_equal(ours, theirs)
     assert (shuffled.leads, shuffled.found) == (expected.leads, expected.found)
+
+
+def test_a_sighting_does_not_undo_the_search_of_other_ground():
+    mission = small_mission(side=40, search=Search(expected_targets=1))
+    looks = [look(x_m, y_m, 80.0) for x_m in range(40, 800, 80) for y_m in range(40, 800, 80)]
+    before, after = Belief(mission, in_turn(*looks)), Belief(mission, in_turn(*looks, Sighting(*PLACE, 30.0, 0.9)))
+    assert before.detection_chance() > 0.9
+    for region in None, mission.terrain.area:
+        assert 0 < before.detection_chance(region) - after.detection_chance(region) < 0.01

@@ -17,12 +17,13 @@ from manyseek.belief.evidence import (
 from manyseek.belief.history import History
 from manyseek.mission.mission import Mission
 from manyseek.sensing.detector import EVIDENCE_UNIT, Steps
-from manyseek.sensing.observations import Clue, Look, Observation, Rectangle, Sighting, Verdict
+from manyseek.sensing.observations import Clue, Look, Observation, Rectangle, RegionReading, Sighting, Verdict
 from manyseek.sensing.sensors import RegionSensor
 from manyseek.sensing.sight import SECTORS
 from manyseek.terrain.grid import Cells, Floats, Grid, Mask
 
 _MOST_BLOCKS = 32  # along a side of the coarse map, whatever the size of the grid
+_MOST_READING_NATS = 20.0  # one reading must be able to lift a prior of 1 in 10,000 to a report
 
 
 class Belief:
@@ -83,21 +84,30 @@ class Belief:
         return self.evidence.block_cells * self.evidence.cell_m
 
     def detection_chance(self, region: Mask | None = None) -> float:
-        """The chance that a target in `region`, or anywhere in the area, would have been reported by now."""
+        """The chance that a target in `region`, or anywhere in the area, would have been reported by now.
+
+        A sighting makes its own cells unsearched again, but takes nothing from the search of the others.
+        """
+        sighted = np.fromiter(self._sighted, np.int64, len(self._sighted))
         if region is None:
-            return max(1 - self.remaining / self.expected_at_start, 0.0)
-        inside = region.ravel()
-        before = self._prior_probability()[inside].sum()
-        return max(float(1 - self.unreported()[inside].sum(dtype=float) / before), 0.0) if before else 0.0
+            before, left = self.expected_at_start, self.remaining
+        else:
+            inside = region.ravel()
+            before, left = self._prior_probability(inside).sum(), self.unreported(inside).sum(dtype=float)
+            sighted = sighted[inside[sighted]]
+        if len(sighted):
+            left -= np.maximum(self.unreported(sighted) - self._prior_probability(sighted), 0).sum()
+        return max(float(1 - left / before), 0.0) if before else 0.0
 
     def detection_chance_by_cell(self) -> Floats:
         """How far each cell's chance of an unreported target has fallen, from 0 to 1. NaN outside the area."""
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.maximum(1 - self.unreported() / self._prior_probability(), 0.0)
 
-    def unreported(self) -> Floats:
+    def unreported(self, cells: Cells | Mask | slice = slice(None)) -> Floats:
         """`probability`, with the cells that are reported at zero."""
-        return np.where(self.probability < self.evidence.report_at, self.probability, 0)
+        probability = self.probability[cells]
+        return np.where(probability < self.evidence.report_at, probability, 0)
 
     def add(self, observation: Observation) -> None:
         grid = self.mission.grid
@@ -120,6 +130,10 @@ class Belief:
                 self._refresh(cells)
             case Clue() as clue:
                 self._add_clue(clue)
+            case RegionReading(name, rectangle, value) if (
+                rectangle.size == 1
+            ):  # wider ones need a posterior over regions
+                self._add_reading(name, rectangle.first_row * grid.columns + rectangle.first_column, value)
 
     def _add_look(self, look: Look, cells: Cells, steps: Steps) -> None:
         sensor = self.mission.sensors[look.sensor]
@@ -159,6 +173,16 @@ class Belief:
         self.evidence.from_people[cells] += np.rint(EVIDENCE_UNIT * nats).astype(np.int32)
         self._refresh(cells)
 
+    def _add_reading(self, name: str, cell: int, value: float) -> None:
+        sensor = self.mission.sensors[name]
+        if not isinstance(sensor, RegionSensor):
+            raise ValueError("only a region sensor takes readings")
+        spread = math.hypot(sensor.sigma, sensor.amplitude_sigma)
+        misfits = (value / sensor.sigma) ** 2 - ((value - sensor.amplitude) / spread) ** 2
+        nats = min(max(misfits / 2 + math.log(sensor.sigma / spread), -_MOST_READING_NATS), _MOST_READING_NATS)
+        self.evidence.from_people[cell] += round(EVIDENCE_UNIT * nats)
+        self._refresh(np.array([cell]))
+
     def _refresh(self, cells: Cells) -> None:
         evidence = self.evidence
         for cell in refresh(evidence, cells).tolist():
@@ -172,8 +196,8 @@ class Belief:
             ):
                 self.leads.add(cell)
 
-    def _prior_probability(self) -> Floats:
-        odds = self.evidence.prior_odds
+    def _prior_probability(self, cells: Cells | Mask | slice = slice(None)) -> Floats:
+        odds = self.evidence.prior_odds[cells]
         return odds / (1 + odds * (1 + self.evidence.lookalike_ratio))
 
 

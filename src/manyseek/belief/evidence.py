@@ -40,7 +40,7 @@ class Evidence(NamedTuple):
     by_sector: Sums  # (cells, SECTORS)
     for_target: Sums
     for_lookalike: Sums
-    from_people: Sums  # clues, which bear on targets alone
+    from_people: Sums  # clues and readings of one cell, which bear on targets alone
     verdict: NDArray[np.int8]  # 1 confirmed, -1 rejected
     probability: Floats
     lookalike_probability: Floats

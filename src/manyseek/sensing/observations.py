@@ -49,7 +49,7 @@ class Rectangle(NamedTuple):
         return self.first_row < self.end_row <= grid.rows and self.first_column < self.end_column <= grid.columns
 
 
-class Record(msgspec.Struct, frozen=True, array_like=True):
+class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """Fields are encoded by position: add new ones at the end, with a default."""
 
     def __deepcopy__(self, memo: Any) -> "Record":
