@@ -1,0 +1,61 @@
+"""`manyseek ingest`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from manyseek.cli.output import JsonFlag, progress_bar, show
+from manyseek.cli.plan import LogOption, MissionArgument
+
+
+class Above(StrEnum):
+    TAKEOFF = "takeoff"
+    SEA = "sea"
+    GROUND = "ground"
+
+
+def ingest(
+    mission: MissionArgument,
+    files: Annotated[
+        list[Path], typer.Argument(help="Tracks (.gpx, .csv, .tlog), DJI photos, sightings (.csv), folders.")
+    ],
+    checked: Annotated[
+        bool, typer.Option("--checked", help="Somebody went through all of this footage, and listed what they saw.")
+    ] = False,
+    aircraft: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who flew it. Default: the name in the file's path.")
+    ] = None,
+    heights: Annotated[
+        Above | None, typer.Option(help="What a track's heights are above, if it does not show.")
+    ] = None,
+    takeoff: Annotated[
+        str | None, typer.Option(metavar="LAT,LON", help="Where it took off, if not at the mission's start.")
+    ] = None,
+    log: LogOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Add what was flown and seen to the search's log. Adding it again changes nothing."""
+    from manyseek.mission.file import load_mission
+    from manyseek.sorties.ingest import ingest as ingest_files
+    from manyseek.sorties.logbook import default_log, read_logbook
+    from manyseek.sorties.status import status_of, status_text
+    from manyseek.terrain.coordinates import parse_position
+
+    search, log = load_mission(mission), log or default_log(mission)
+    with progress_bar() as bar:
+        task = bar.add_task("Reading", total=1)
+        receipts = ingest_files(
+            search,
+            log,
+            files,
+            checked=checked,
+            aircraft=aircraft,
+            heights=heights.value if heights else None,
+            takeoff=parse_position(takeoff) if takeoff else None,
+            progress=lambda share: bar.update(task, completed=share),
+        )
+    status = status_of(read_logbook(search, log))
+    result = {"log": str(log), "added": sum(r.added for r in receipts), "read": [r._asdict() for r in receipts]}
+    show(result | status, "\n".join([*(f"{r.source}: {r.text}" for r in receipts), status_text(status)]), as_json)

@@ -1,0 +1,127 @@
+"""`manyseek plan`, and the parts of it that the other sortie commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from manyseek.cli.output import JsonFlag, SeedOption, progress_bar, show
+from manyseek.errors import InputError
+
+if TYPE_CHECKING:
+    from manyseek.sorties.briefing import Briefing
+    from manyseek.sorties.logbook import Logbook
+
+MissionArgument = Annotated[Path, typer.Argument(help="The mission file.")]
+LogOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The search's log. Default: MISSION.log.sqlite, beside the mission.")
+]
+
+
+def plan(
+    mission: MissionArgument,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new or empty folder. Default: plan-1, plan-2 and so on.")
+    ] = None,
+    aircraft: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Plan for this one only. Repeatable.")
+    ] = None,
+    batteries: Annotated[int, typer.Option(min=1, max=20, help="How many sorties to plan for each aircraft.")] = 1,
+    after: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PLAN", help="A plan file or folder being flown or reviewed: go elsewhere. Repeatable."),
+    ] = None,
+    log: LogOption = None,
+    seed: SeedOption = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Plan the next sorties from all that was ingested, and write checked .plan and .waypoints files."""
+    from manyseek.runs.folder import claim_folder, claim_numbered_folder
+    from manyseek.sorties.check import sorties_in
+    from manyseek.sorties.handover import write_plan
+    from manyseek.sorties.planning import plan_sorties
+
+    book = open_logbook(mission, log)
+    pending = [sortie for path in after or () for sortie in sorties_in(book.mission, path)]
+    folder = claim_folder(out) if out else None
+    with progress_bar() as bar:
+        task = bar.add_task("Planning (the first run compiles)", total=1)
+        sorties = plan_sorties(
+            book.mission,
+            book.observations,
+            aircraft=aircraft or (),
+            batteries=batteries,
+            after=pending,
+            seed=seed,
+            progress=lambda share: bar.update(task, completed=share),
+        )
+        bar.update(task, description="Checking the files")
+        folder = folder or claim_numbered_folder("plan")
+        files, briefing = write_plan(book.mission, sorties, folder, book.observations, pending)
+    result = {"folder": str(folder), "files": list(map(str, files))} | _figures(briefing)
+    show(result, _describe(result, book), as_json)
+
+
+def open_logbook(mission: Path, log: Path | None) -> "Logbook":
+    from manyseek.mission.file import load_mission
+    from manyseek.sorties.logbook import default_log, read_logbook
+
+    if log and not log.is_file():
+        raise InputError(f"{log}: there is no such log.")
+    return read_logbook(load_mission(mission), log or default_log(mission))
+
+
+def _figures(briefing: "Briefing") -> dict[str, Any]:
+    return {
+        "sorties": [
+            {
+                "file": str(inspection.path),
+                "aircraft": sortie.aircraft.name,
+                "duration_s": round(sortie.duration_s, 1),
+                "length_m": round(sortie.length_m),
+                "items": inspection.items,
+                "clearance_m": round(inspection.clearance_m or 0, 1),
+                "failsafe_height_m": failsafe_height_m,
+                "leads": leads,
+            }
+            for sortie, inspection, failsafe_height_m, leads in briefing.sorties
+        ],
+        "unvisited_leads": briefing.unvisited_leads,
+        "detection_chance": round(briefing.belief.detection_chance(), 4),
+        "detection_chance_after": round(briefing.chance_after, 4),
+        "out_of_range_share": round(briefing.out_of_range_share, 4),
+    }
+
+
+def _describe(result: dict[str, Any], book: "Logbook") -> str:
+    from manyseek.report.style import clock, count, percent
+
+    mission = book.mission
+    (lat, lon), start_m = mission.grid.to_lat_lon(*mission.home), mission.terrain.ground_at(*mission.home)
+    lines = [
+        f"Planned from {count(len(book.observations), 'observation')}." if book.observations else "The log is empty."
+    ]
+    if book.unchecked:
+        lines.append(
+            f"Not counted, since nobody has checked the footage: {', '.join(f.source for f in book.unchecked)}"
+        )
+    if grounded := [robot.name for robot in mission.team if robot.kind != "drone"]:
+        lines.append(f"Only drones get sorties, so not {', '.join(grounded)}.")
+    for sortie in result["sorties"]:
+        leads = "".join(f" L{rank}" for rank in sortie["leads"])
+        lines.append(
+            f"  {sortie['file']}  {clock(sortie['duration_s'])}, {sortie['length_m'] / 1000:.1f} km, "
+            f"{sortie['items']} items, failsafe height {sortie['failsafe_height_m']} m{leads and f', visits{leads}'}"
+        )
+    before, after = percent(result["detection_chance"]), percent(result["detection_chance_after"])
+    lines.append(
+        f"Every file passed its check. Take off at {lat:.5f}, {lon:.5f}, where the ground is at {start_m:.0f} m."
+    )
+    lines.append(f"Chance of detection: {before} now, {after} once these are flown and their footage is checked.")
+    if result["unvisited_leads"]:
+        lines.append(f"No close look in this plan at{''.join(f' L{rank}' for rank in result['unvisited_leads'])}.")
+    if result["out_of_range_share"] >= 0.01:
+        lines.append(
+            f"{percent(result['out_of_range_share'])} of the remaining probability is out of range of this start."
+        )
+    return "\n".join([*lines, f"Print {result['files'][-1]}"])

@@ -1,0 +1,112 @@
+"""What the pilots and the search manager need to know of a plan, and the page that says it."""
+
+import base64
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from manyseek.belief.belief import Belief
+from manyseek.report import style
+from manyseek.report.findings import finds, lead_cells
+from manyseek.report.layout import belief_context, templates
+from manyseek.report.overview import draw_map
+from manyseek.report.pins import Pin, find_pin
+from manyseek.report.shading import shade
+from manyseek.sensing.observations import Look, Observation
+from manyseek.sorties.check import Inspection
+from manyseek.sorties.fleet import aircraft_of, camera_of
+from manyseek.sorties.heights import bands
+from manyseek.sorties.planning import if_nothing_is_found
+from manyseek.sorties.rollout import within_range
+from manyseek.sorties.sortie import Sortie
+
+
+class Briefed(NamedTuple):
+    """One sortie, as its file was read back."""
+
+    sortie: Sortie
+    inspection: Inspection
+    failsafe_height_m: float  # above take-off
+    leads: list[int]  # the ranks of those that it looks at closely enough to settle
+
+
+@dataclass(frozen=True)
+class Briefing:
+    belief: Belief
+    sorties: list[Briefed]  # in the order of launch: the highest first
+    chance_after: float  # of detection, if they are flown as written and all the footage is checked
+    out_of_range_share: float  # of the probability that remains
+
+    @property
+    def unvisited_leads(self) -> list[int]:
+        visited = {rank for briefed in self.sorties for rank in briefed.leads}
+        return [rank for rank in range(1, len(lead_cells(self.belief)) + 1) if rank not in visited]
+
+
+def brief(belief: Belief, observations: Sequence[Observation], inspections: Sequence[Inspection]) -> Briefing:
+    mission = belief.mission
+    by_height = sorted(bands(mission).items(), key=lambda entry: entry[1].low_m)
+    ranks = {name: rank for rank, (name, _) in enumerate(by_height)}
+    # Aircraft that all return at once, as when the link is jammed, must not do so at one height.
+    ridge_m = max((inspection.failsafe_height_m or 0 for inspection in inspections), default=0)
+    sorties = [
+        Briefed(
+            sortie,
+            inspection,
+            math.ceil(ridge_m + ranks[sortie.aircraft.name] * mission.search.separation_m),
+            _leads_seen(belief, sortie),
+        )
+        for inspection in sorted(inspections, key=lambda inspection: -ranks[inspection.aircraft.name])
+        if (sortie := inspection.sortie)
+    ]
+    after = Belief(mission, if_nothing_is_found(mission, observations, [briefed.sortie for briefed in sorties]))
+    beyond = belief.unreported()[~within_range(mission, list(aircraft_of(mission).values()))].sum(dtype=float)
+    return Briefing(belief, sorties, after.detection_chance(), float(beyond) / max(belief.remaining, 1e-12))
+
+
+def _leads_seen(belief: Belief, sortie: Sortie) -> list[int]:
+    mission, leads = belief.mission, lead_cells(belief)
+    camera, seen = camera_of(mission, sortie.aircraft), set()
+    close_m = camera.detector.close_range_m if mission.search.lookalikes_per_target else np.inf
+    for observation in if_nothing_is_found(mission, [], [sortie]) if leads else ():
+        if isinstance(look := observation.content, Look):
+            cells, _ = look.unpack(mission.grid)
+            seen.update(cells[camera.ranges_m(mission.terrain, look.pose, cells) <= close_m].tolist())
+    return [rank for rank, cell in enumerate(leads, 1) if cell in seen]
+
+
+def briefing_page(briefing: Briefing) -> str:
+    belief, mission = briefing.belief, briefing.belief.mission
+    context = belief_context(belief) | {"finds": finds(belief), "colours": style.robot_colours(mission.motions)}
+    pins = [
+        Pin("start", *mission.home),
+        *(find_pin(n, find, find.stands) for n, find in enumerate(context["finds"], 1)),
+    ]
+    pins += [Pin("lead", lead.x_m, lead.y_m, f"L{rank}") for rank, lead in enumerate(context["leads"], 1)]
+    shape = mission.grid.rows / mission.grid.columns
+    figure = Figure((6.5 * min(1, 1 / shape), 6.5 * min(1, shape)), 160)
+    axes = figure.add_axes((0.015, 0.015, 0.97, 0.97))
+    draw_map(axes, mission.terrain, shade(belief)[0], pins)
+    for sortie, *_ in briefing.sorties:
+        axes.plot(*sortie.points[:, :2].T, color=context["colours"][sortie.aircraft.name], linewidth=1.1)
+    figure.savefig(picture := io.BytesIO(), format="jpeg", pil_kwargs={"quality": 90})
+    return (
+        templates(Path(__file__).parent)
+        .get_template("briefing.html")
+        .render(
+            context,
+            mission=mission,
+            briefing=briefing,
+            picture=base64.b64encode(picture.getvalue()).decode(),
+            start=mission.grid.to_lat_lon(*mission.home),
+            start_m=mission.terrain.ground_at(*mission.home),
+            made=datetime.now().strftime("%Y-%m-%d %H:%M"),
+        )
+    )

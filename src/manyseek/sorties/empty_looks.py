@@ -1,0 +1,62 @@
+"""Looks that showed nothing: those that a person has checked, and those that the planner imagines."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from manyseek.mission.mission import Mission
+from manyseek.sensing.detector import EVIDENCE_UNIT, SCORE_STEPS, Detector, range_bins
+from manyseek.sensing.observations import Look
+from manyseek.sensing.pose import Pose
+from manyseek.sensing.sensors import Camera
+from manyseek.terrain.grid import Cells, Floats
+
+_LOWEST_M = 5.0  # above the ground; any lower, the aircraft is taking off or landing
+
+
+def checked_look(mission: Mission, sensor: str, camera: Camera, pose: Pose, but: Sequence[int] = ()) -> Look | None:
+    """A frame in which nobody noticed anything, with the cells in `but` left out. None if it shows no cells.
+
+    That says much less than a score of zero would, so it is stored as the score of equal weight.
+    """
+    if not pose.altitude_amsl_m - mission.terrain.ground_at(pose.x_m, pose.y_m) >= _LOWEST_M:
+        return None
+    cells = np.setdiff1d(camera.footprint(mission.terrain, pose), np.array(but, np.int64), assume_unique=True)
+    return _look(mission, sensor, camera, pose, cells, _unnoticed_scores(camera.detector))
+
+
+def imagined_look(mission: Mission, sensor: str, camera: Camera, pose: Pose) -> Look | None:
+    """What empty ground scores on average, with no chance highs to raise a lead."""
+    return _look(
+        mission, sensor, camera, pose, camera.footprint(mission.terrain, pose), _typical_scores(camera.detector)
+    )
+
+
+def _look(mission: Mission, sensor: str, camera: Camera, pose: Pose, cells: Cells, by_range: Floats) -> Look | None:
+    scores = by_range[range_bins(camera.ranges_m(mission.terrain, pose, cells))]
+    return Look.of(mission.grid, sensor, pose, cells, scores) if len(cells) else None
+
+
+@lru_cache(maxsize=16)
+def _unnoticed_scores(detector: Detector) -> Floats:
+    """A reviewer goes by several frames together, and flags only what stands out from a great deal of empty ground.
+
+    The chance that a target does not stand out falls with each look by about the overlap between its scores and empty
+    ground's (the Bhattacharyya coefficient).
+    """
+    return _scores_worth(detector, np.log(np.sqrt(detector.chances[0].prod(axis=0)).sum(axis=-1)))
+
+
+@lru_cache(maxsize=16)
+def _typical_scores(detector: Detector) -> Floats:
+    return _scores_worth(detector, (detector.chances[0, 0] * detector.evidence[0]).sum(axis=-1) / EVIDENCE_UNIT)
+
+
+def _scores_worth(detector: Detector, nats: Floats) -> Floats:
+    """By range, the likeliest score on empty ground of those whose evidence is about `nats`."""
+    on_empty = detector.chances[0, 0]
+    worth = detector.evidence[0] / EVIDENCE_UNIT
+    off_by = np.where((on_empty > 1e-200) & (worth <= 0), np.abs(worth - nats[:, None]), np.inf)
+    about = off_by <= off_by.min(axis=1, keepdims=True) + 0.02
+    return (on_empty * about).argmax(axis=1) / SCORE_STEPS

@@ -1,0 +1,39 @@
+"""The mission's drones, as aircraft that fly from files."""
+
+import re
+from pathlib import Path
+
+from manyseek.errors import InputError, unknown_name
+from manyseek.mission.mission import Mission
+from manyseek.mission.team import Drone, Robot
+from manyseek.sensing.sensors import Camera
+
+
+def aircraft_of(mission: Mission) -> dict[str, Drone]:
+    drones = {robot.name: robot for robot in mission.team if isinstance(robot, Drone)}
+    if not drones:
+        raise InputError("The mission's team has no drones.")
+    return drones
+
+
+def camera_of(mission: Mission, drone: Robot) -> Camera:
+    if not isinstance(camera := mission.sensors[drone.sensor], Camera):
+        raise InputError(f"The sensor of {drone.name}, {drone.sensor!r}, is not a camera.")
+    return camera
+
+
+def aircraft_for(mission: Mission, path: Path, name: str | None = None) -> Drone:
+    """The one named, or else the one whose name is in the file's path, or else any if they are all alike."""
+    drones = aircraft_of(mission)
+    if name is not None:
+        if name not in drones:
+            raise unknown_name("aircraft", name, drones)
+        return drones[name]
+    for part in reversed(path.parts):
+        for drone in sorted(drones.values(), key=lambda drone: -len(drone.name)):
+            pattern = r"[\W_]?".join(re.findall(r"[^\W_]+", drone.name))
+            if pattern and re.search(rf"(?<![^\W_]){pattern}(?![^\W_])", part, re.IGNORECASE):
+                return drone
+    if len({drone.model_copy(update={"name": ""}) for drone in drones.values()}) > 1:
+        raise InputError(f"{path}: say whose this is, with --aircraft {' or '.join(drones)}.")
+    return next(iter(drones.values()))

@@ -1,0 +1,93 @@
+"""Each aircraft's own band of heights.
+
+Aircraft that fly from files cannot hear each other and do not keep time, so only height keeps them apart. The bands
+follow from the mission alone, so sorties from different plans may be in the air together.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from manyseek.errors import InputError
+from manyseek.mission.mission import Mission
+from manyseek.mission.route import Waypoint
+from manyseek.mission.team import Drone
+from manyseek.sensing.detector import range_bins
+from manyseek.sensing.pose import Pose
+from manyseek.sensing.sensors import Camera
+from manyseek.sorties.fleet import aircraft_of, camera_of
+from manyseek.terrain.grid import Grid
+from manyseek.terrain.terrain import Terrain
+
+_TOLERANCES_M = (1.0, 2.0, 4.0, 8.0, 16.0)
+_TERRAIN_SHARE = 0.4  # of the waypoint limit; corners and changes of speed need the rest
+_NATS_TO_FIND = 4.5  # about what one pass must give for a target to stand out
+
+
+class Band(NamedTuple):
+    """Heights above the surface that all aircraft follow. Straight legs may pass `tolerance_m` above them."""
+
+    low_m: float
+    high_m: float
+    cruise_m: float
+    tolerance_m: float
+
+
+def bands(mission: Mission) -> dict[str, Band]:
+    """With separation, the lowest aircraft has all the room below the others, and so it is the one to visit leads."""
+    drones = sorted(aircraft_of(mission).values(), key=lambda drone: (drone.max_height_agl_m, drone.min_height_agl_m))
+    best_m = [_best_height_m(camera_of(mission, drone), drone) for drone in drones]
+    separation_m = mission.search.separation_m
+    wanted_m = _tolerance_for_waypoint_limit(mission, drones)
+    for tolerance_m in [*(m for m in reversed(_TOLERANCES_M) if m <= wanted_m), 0.0]:
+        gap_m = separation_m + tolerance_m if separation_m else 0.0
+        result, ceiling_m = {}, math.inf
+        for rank, drone in reversed(list(enumerate(drones))):
+            high_m = min(drone.max_height_agl_m - tolerance_m, ceiling_m)
+            if gap_m and rank:
+                # The stack is centred on the best height, but leaves room for those below.
+                room_m = max(below.min_height_agl_m + gap_m * (rank - index) for index, below in enumerate(drones))
+                low_m = high_m = min(high_m, max(best_m[rank] + gap_m * (rank - (len(drones) - 1) / 2), room_m))
+                ceiling_m = high_m - gap_m
+            else:
+                low_m = drone.min_height_agl_m
+            if high_m < drone.min_height_agl_m:
+                break
+            result[drone.name] = Band(low_m, high_m, min(max(best_m[rank], low_m), high_m), tolerance_m)
+        else:
+            return result
+    raise InputError(
+        f"{len(drones)} aircraft cannot each have a height of their own, {separation_m:g} m apart. "
+        "Widen their heights, lower separation_m or fly fewer."
+    )
+
+
+def _best_height_m(camera: Camera, drone: Drone) -> float:
+    """Where one straight pass over level ground finds the most."""
+    side = 81
+    terrain = Terrain.from_elevation(Grid(side, side, 2 * camera.range_m / side))
+    looks_per_cell = terrain.grid.cell_m / (drone.speed_mps * camera.period_s)
+
+    def swath(height_m: float) -> float:
+        pose = camera.aim(Pose(camera.range_m, camera.range_m, height_m))
+        cells = camera.footprint(terrain, pose)
+        nats = camera.detector.mean_evidence[0][range_bins(camera.ranges_m(terrain, pose, cells))]
+        return float(-np.expm1(-np.bincount(cells % side, nats) * looks_per_cell / _NATS_TO_FIND).sum())
+
+    return max(np.linspace(drone.min_height_agl_m, drone.max_height_agl_m, 17).tolist(), key=swath)
+
+
+def _tolerance_for_waypoint_limit(mission: Mission, drones: list[Drone]) -> float:
+    """The closest following of this terrain that a battery's worth of flight has waypoints for."""
+    grid, motion = mission.grid, mission.motions[drones[0].name]
+    start = motion.pose_at(Waypoint(*mission.home))
+    corners = [(x_m, y_m) for x_m in (0, grid.width_m) for y_m in (0, grid.height_m)]
+    samples = [motion.route(start, Waypoint(*corner)) for corner in corners]
+    sampled_m = sum(np.hypot(*np.diff(route.points[:, :2], axis=0).T).sum() for route in samples)
+    allowed_per_m = min(drone.max_waypoints / (drone.usable_s * drone.speed_mps) for drone in drones)
+    for tolerance_m in _TOLERANCES_M:
+        needed = sum(len(route.thinned(tolerance_m).points) - 2 for route in samples)
+        if needed <= _TERRAIN_SHARE * allowed_per_m * sampled_m:
+            break
+    return tolerance_m

@@ -1,0 +1,138 @@
+"""Files for mapping programs: sorties to look at, and the state of the search for CalTopo."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+
+import numpy as np
+import shapely
+from rasterio.features import shapes
+from scipy import ndimage
+
+from manyseek.belief.belief import Belief
+from manyseek.mission.mission import Mission
+from manyseek.report import style
+from manyseek.report.exports import Feature, feature, write_geojson
+from manyseek.report.findings import SEARCHED_AT, finds, ranked_leads
+from manyseek.report.segments import standings
+from manyseek.sorties.sortie import Sortie
+from manyseek.terrain.grid import Floats, Grid
+
+_MOST_GAPS = 500  # beyond this, the smallest are joined to their neighbours
+_GAP_COLOUR = "#e8590c"
+
+
+def write_sortie_maps(folder: Path, mission: Mission, sorties: Sequence[Sortie]) -> list[Path]:
+    """sorties.kml and sorties.gpx. The GPX has routes and no track, so that it cannot pass for a flight."""
+    colours = style.robot_colours(mission.motions)
+    lines = [
+        feature("LineString", _degrees(mission.grid, s.points), title=s.name, stroke=colours[s.aircraft.name])
+        for s in sorties
+    ]
+    _write_kml(folder / "sorties.kml", mission.name, lines)
+    root = Element("gpx", version="1.1", creator="manyseek", xmlns="http://www.topografix.com/GPX/1/1")
+    for line in lines:
+        route = SubElement(root, "rte")
+        _add(route, "name", line["properties"]["title"])
+        for lon, lat, altitude_m in line["geometry"]["coordinates"].tolist():
+            _add(SubElement(route, "rtept", lat=f"{lat:.7f}", lon=f"{lon:.7f}"), "ele", f"{altitude_m:.1f}")
+    _write_xml(folder / "sorties.gpx", root)
+    return [folder / "sorties.kml", folder / "sorties.gpx"]
+
+
+def write_search_maps(folder: Path, belief: Belief) -> list[Path]:
+    """search.geojson and search.kml: finds, leads, segments and gaps, each with its figures in its text."""
+    features = list(_search_features(belief))
+    write_geojson(folder / "search.geojson", features)
+    _write_kml(folder / "search.kml", belief.mission.name, features)
+    return [folder / "search.geojson", folder / "search.kml"]
+
+
+def gap_outlines(belief: Belief) -> list[shapely.Polygon]:
+    """Ground where a target would more likely have been missed than found, largest first. It errs towards more."""
+    grid, area = belief.mission.grid, belief.mission.terrain.area
+    left = (belief.detection_chance_by_cell() < SEARCHED_AT).reshape(grid.shape)
+    while ndimage.label(left)[1] + ndimage.label(~left & area)[1] > _MOST_GAPS:
+        if np.array_equal(left, left := ndimage.binary_dilation(left) & area):
+            break
+    north_up = np.ascontiguousarray(left[::-1])
+    outlines = shapes(north_up.astype(np.uint8), north_up, transform=grid.north_up_transform)
+    return sorted((shapely.geometry.shape(outline) for outline, _ in outlines), key=lambda outline: -outline.area)
+
+
+def _search_features(belief: Belief) -> Iterator[Feature]:
+    grid = belief.mission.grid
+    points = [(f"Report {n}", "report", find.place, find.status) for n, find in enumerate(finds(belief), 1)]
+    points += [(f"Lead L{n}", "lead", place, "open") for n, place in enumerate(ranked_leads(belief), 1)]
+    for title, kind, place, status in points:
+        text = {
+            "title": title,
+            "description": f"{status.capitalize()}. Probability {style.percent(place.probability)}.",
+        }
+        figures = {"kind": kind, "probability": round(place.probability, 4), "marker-color": style.MARKS[kind].fill}
+        yield feature("Point", np.round([place.lon, place.lat], 7), **text, **figures)
+    for standing in standings(belief):
+        chance, share = standing.detection_chance, standing.remaining_share
+        description = f"Chance of detection {style.percent(chance)}. Holds {style.share(share)} of what remains."
+        properties = {"detection_chance": round(chance, 4), "remaining_share": round(share, 4), "fill-opacity": 0}
+        text = {"title": standing.name, "description": description, "kind": "segment", "stroke": style.INK}
+        yield from _polygons(grid, standing.outline, text | properties)
+    for number, outline in enumerate(gap_outlines(belief), 1):
+        text = {"title": f"Gap {number}", "description": f"{style.area(outline.area)} not yet searched.", "kind": "gap"}
+        yield from _polygons(grid, outline, text | {"stroke": _GAP_COLOUR, "fill": _GAP_COLOUR, "fill-opacity": 0.25})
+
+
+def _polygons(grid: Grid, outline: shapely.Geometry | None, properties: dict) -> Iterator[Feature]:
+    """In pieces of one ring each, which every mapping program draws alike."""
+    pieces = list(shapely.get_parts(outline))
+    while pieces:
+        if not isinstance(piece := pieces.pop(), shapely.Polygon) or piece.is_empty:
+            continue
+        if piece.interiors:
+            west, south, east, north = piece.bounds
+            cut_m = sorted((ring.bounds[0] + ring.bounds[2]) / 2 for ring in piece.interiors)[len(piece.interiors) // 2]
+            halves = piece & shapely.box([west, cut_m], south, [cut_m, east], north)
+            pieces += list(shapely.get_parts(halves))
+        else:
+            ring = np.array(shapely.orient_polygons(piece).exterior.coords)
+            yield feature("Polygon", _degrees(grid, ring)[None], **properties)
+
+
+def _degrees(grid: Grid, points: Floats) -> Floats:
+    """Rows of longitude, latitude and any altitude."""
+    lat, lon = grid.to_lat_lon(points[:, 0], points[:, 1])
+    return np.column_stack([np.round(lon, 7), np.round(lat, 7), points[:, 2:].round(1)])
+
+
+def _write_kml(path: Path, title: str, features: Iterable[Feature]) -> None:
+    root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
+    document = SubElement(root, "Document")
+    _add(document, "name", title)
+    for entry in features:
+        properties, (shape, coordinates) = entry["properties"], entry["geometry"].values()
+        placemark = SubElement(document, "Placemark")
+        _add(placemark, "name", properties["title"])
+        _add(placemark, "description", properties.get("description", ""))
+        look, colour = SubElement(placemark, "Style"), properties.get("stroke") or properties["marker-color"]
+        opacities = (
+            {"IconStyle": 1} if shape == "Point" else {"LineStyle": 1, "PolyStyle": properties.get("fill-opacity", 0)}
+        )
+        for part, opacity in opacities.items():
+            _add(SubElement(look, part), "color", f"{round(255 * opacity):02x}{colour[5:7]}{colour[3:5]}{colour[1:3]}")
+        geometry = SubElement(placemark, shape)
+        if shape == "Polygon":
+            geometry = SubElement(SubElement(geometry, "outerBoundaryIs"), "LinearRing")
+        elif shape == "LineString":
+            _add(geometry, "altitudeMode", "absolute")
+        rows = coordinates.reshape(-1, coordinates.shape[-1]).tolist()
+        _add(geometry, "coordinates", " ".join(",".join(f"{number:.7f}" for number in row) for row in rows))
+    _write_xml(path, root)
+
+
+def _add(parent: Element, tag: str, text: str) -> None:
+    SubElement(parent, tag).text = "".join(filter(str.isprintable, text))
+
+
+def _write_xml(path: Path, root: Element) -> None:
+    indent(root)
+    ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)

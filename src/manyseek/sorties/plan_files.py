@@ -1,0 +1,132 @@
+"""Writing a sortie as MAVLink mission items: QGroundControl's `.plan`, and the plain `.waypoints`."""
+
+import json
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+
+from manyseek.mission.mission import Mission
+from manyseek.sorties.sortie import Sortie
+from manyseek.terrain.grid import Grid
+
+_FENCE_BEYOND_MAP_M = 30.0  # the start may lie on the map's very edge
+_FENCE_DETAIL_M = 0.5  # autopilots hold few fence points
+
+
+class Command(IntEnum):
+    """MAV_CMD."""
+
+    WAYPOINT = 16
+    LOITER_TIME = 19
+    RETURN = 20
+    LAND = 21
+    TAKEOFF = 22
+    JUMP = 177
+    CHANGE_SPEED = 178
+
+
+class Frame(IntEnum):
+    """MAV_FRAME: what an item's altitude is measured from."""
+
+    SEA_LEVEL = 0
+    NONE = 2
+    TAKEOFF = 3
+    TERRAIN = 10
+
+
+class Item(NamedTuple):
+    command: int
+    frame: int
+    parameters: tuple[float, float, float, float | None] = (0, 0, 0, 0)
+    lat: float = 0.0
+    lon: float = 0.0
+    altitude_m: float = 0.0
+
+
+def item_count(sortie: Sortie) -> int:
+    """Home, the points in the air, the return, and each speed."""
+    return len(sortie.points) + 1 + int(np.count_nonzero(np.diff(sortie.speeds_mps[1:-1])))
+
+
+def plan_text(mission: Mission, sortie: Sortie) -> str:
+    home, *items = _items(mission.grid, sortie)
+    speed_mps = sortie.aircraft.speed_mps
+    plan = {
+        "fileType": "Plan",
+        "version": 1,
+        "groundStation": "manyseek",
+        "mission": {
+            "version": 2,
+            "firmwareType": 0,  # any
+            "vehicleType": 2,  # a multicopter
+            "globalPlanAltitudeMode": 1,
+            "cruiseSpeed": speed_mps,
+            "hoverSpeed": speed_mps,
+            "plannedHomePosition": [home.lat, home.lon, home.altitude_m],
+            "items": [_plan_item(number, item) for number, item in enumerate(items, 1)],
+        },
+        "geoFence": {"version": 2, "circles": [], "polygons": _fences(mission)},
+        "rallyPoints": {"version": 2, "points": []},
+    }
+    return json.dumps(plan, indent=1)
+
+
+def waypoints_text(mission: Mission, sortie: Sortie) -> str:
+    """Row 0 is home, which autopilots overwrite. The format has no place for fences."""
+    lines = ["QGC WPL 110"]
+    for number, item in enumerate(_items(mission.grid, sortie)):
+        # Mission Planner gives commands with no position the frame of the rest.
+        frame = Frame.TAKEOFF if item.frame == Frame.NONE else item.frame
+        numbers = [*(value or 0 for value in item.parameters), item.lat, item.lon, item.altitude_m]
+        lines.append("\t".join(map(str, [number, int(number == 0), int(frame), int(item.command), *numbers, 1])))
+    return "\n".join(lines) + "\n"
+
+
+def _items(grid: Grid, sortie: Sortie) -> list[Item]:
+    """Heights are above the take-off point, so that no difference between datums can put a flight into the ground."""
+    lats, lons = np.round(grid.to_lat_lon(*sortie.points[:, :2].T), 7).tolist()
+    heights_m = (np.ceil(100 * (sortie.points[:, 2] - sortie.points[0, 2])) / 100).tolist()
+    items = [
+        Item(Command.WAYPOINT, Frame.SEA_LEVEL, (0, 0, 0, 0), lats[0], lons[0], round(float(sortie.points[0, 2]), 2)),
+        Item(Command.TAKEOFF, Frame.TAKEOFF, (0, 0, 0, None), lats[1], lons[1], heights_m[1]),
+    ]
+    for index in range(2, len(lats) - 1):
+        if index == 2 or sortie.speeds_mps[index - 1] != sortie.speeds_mps[index - 2]:
+            items.append(Item(Command.CHANGE_SPEED, Frame.NONE, (1, float(sortie.speeds_mps[index - 1]), -1, 0)))
+        parameters = float(sortie.holds_s[index]), 0, 0, None
+        items.append(Item(Command.WAYPOINT, Frame.TAKEOFF, parameters, lats[index], lons[index], heights_m[index]))
+    # The last waypoint is over the start. A return from there lands each aircraft on its own pad.
+    return [*items, Item(Command.RETURN, Frame.NONE)]
+
+
+def _plan_item(number: int, item: Item) -> dict[str, Any]:
+    height = {"Altitude": item.altitude_m, "AltitudeMode": 1, "AMSLAltAboveTerrain": None}
+    return {
+        "type": "SimpleItem",
+        "autoContinue": True,
+        "doJumpId": number,
+        "command": item.command,
+        "frame": item.frame,
+        "params": [*item.parameters, item.lat, item.lon, item.altitude_m],
+    } | (height if item.frame == Frame.TAKEOFF else {})
+
+
+def _fences(mission: Mission) -> list[dict[str, Any]]:
+    """Stay on the map, where the ground is known, and out of each no-go zone."""
+    grid, home = mission.grid, shapely.Point(mission.home)
+    inside = shapely.box(0, 0, grid.width_m, grid.height_m).buffer(_FENCE_BEYOND_MAP_M, join_style="mitre")
+    zones = shapely.get_parts(mission.terrain.no_go_outline & inside)
+    zones = [zone for zone in zones if isinstance(zone, shapely.Polygon) and not zone.is_empty]
+    # A fence has no holes, so a start within a ring of no-go ground is fenced in by that ring.
+    for hole in (shapely.Polygon(ring) for zone in zones for ring in zone.interiors):
+        if hole.contains(home) and hole.area < inside.area:
+            inside = hole
+    outlines = [shapely.Polygon(zone.exterior) for zone in zones]
+    polygons = []
+    for shape in [inside, *(outline for outline in outlines if not outline.contains(home))]:
+        corners = np.array(shape.simplify(_FENCE_DETAIL_M).exterior.coords)[:-1]
+        degrees = np.round(np.column_stack(grid.to_lat_lon(*corners.T)), 7).tolist()
+        polygons.append({"version": 1, "inclusion": shape is inside, "polygon": degrees})
+    return polygons

@@ -1,0 +1,77 @@
+"""Reading any `.plan` or `.waypoints` file, whoever wrote it."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from manyseek.errors import InputError
+from manyseek.sorties.plan_files import Item
+from manyseek.tables import read_text
+
+MAX_PLAN_MB = 20
+
+
+class Fence(NamedTuple):
+    inclusion: bool
+    corners: list[tuple[float, float]]  # (lat, lon); a circle has its centre alone
+    radius_m: float = 0.0
+
+
+class PlanFile(NamedTuple):
+    home: Item
+    items: list[Item]  # numbered from 1
+    fences: list[Fence]
+
+
+def read_plan(path: Path) -> PlanFile:
+    text = read_text(path, MAX_PLAN_MB).strip()
+    if text.startswith("{"):
+        try:
+            return _from_json(json.loads(text))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise InputError(f"{path}: this is not a whole QGroundControl plan ({error!r}).") from None
+    if not text.upper().startswith("QGC WPL"):
+        raise InputError(f"{path}: this is neither a QGroundControl .plan nor a .waypoints file (QGC WPL 110).")
+    items = []
+    for number, line in enumerate(text.splitlines()[1:], 2):
+        if (fields := line.split()) and not line.lstrip().startswith("#"):
+            try:
+                _, _, frame, command, *parameters, _ = fields
+                items.append(_item(command, frame, parameters))
+            except ValueError:
+                raise InputError(f"{path}, line {number}: a waypoint needs 12 numbers, with decimal points.") from None
+    if not items:
+        raise InputError(f"{path}: it holds no waypoints.")
+    return PlanFile(items[0], items[1:], [])
+
+
+def _from_json(plan: dict[str, Any]) -> PlanFile:
+    items = []
+    for entry in plan["mission"]["items"]:
+        if entry["type"] != "SimpleItem" and "TransectStyleComplexItem" not in entry:
+            raise InputError(f"the file does not list the waypoints of its {entry['complexItemType']}.")
+        parts = [entry] if entry["type"] == "SimpleItem" else entry["TransectStyleComplexItem"]["Items"]
+        items += [_item(part["command"], part["frame"], part["params"]) for part in parts]
+    fences = plan.get("geoFence", {})
+    polygons = [Fence(f["inclusion"], [_place(*c) for c in f["polygon"]]) for f in fences.get("polygons", ())]
+    circles = [
+        Fence(f["inclusion"], [_place(*f["circle"]["center"])], float(f["circle"]["radius"]))
+        for f in fences.get("circles", ())
+    ]
+    if any(len(polygon.corners) < 3 for polygon in polygons):
+        raise InputError("a fence has fewer than three corners.")
+    return PlanFile(_item(16, 0, [0, 0, 0, 0, *plan["mission"]["plannedHomePosition"]]), items, polygons + circles)
+
+
+def _item(command: Any, frame: Any, values: list[Any]) -> Item:
+    """An unset value, which is null or NaN, reads as 0."""
+    numbers = [float(value or 0) for value in values]
+    a, b, c, d, lat, lon, altitude_m = (number if math.isfinite(number) else 0.0 for number in numbers)
+    return Item(int(command), int(frame), (a, b, c, d), lat, lon, altitude_m)
+
+
+def _place(lat: float, lon: float) -> tuple[float, float]:
+    return float(lat), float(lon)

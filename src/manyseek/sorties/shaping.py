@@ -1,0 +1,115 @@
+"""From a tour of places to sorties that fit an autopilot: few waypoints, legal climbs, one battery."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from manyseek.errors import InputError
+from manyseek.mission.mission import Mission
+from manyseek.mission.motion import Motion
+from manyseek.mission.route import Route, Waypoint
+from manyseek.mission.team import Drone
+from manyseek.sensing.pose import Pose
+from manyseek.sorties.fleet import camera_of
+from manyseek.sorties.heights import Band
+from manyseek.sorties.plan_files import item_count
+from manyseek.sorties.sortie import VERTICAL_WITHIN_M, Sortie
+from manyseek.sorties.visits import Stop
+from manyseek.terrain.grid import Floats
+
+_SPARE_S = 1.0  # so that rounding in the file cannot tip a sortie over its battery
+_WORTH_A_SPEED_CHANGE_S = 1.5  # a change of speed takes a place in the waypoint list
+_MOST_PARTS = 26
+
+
+def shape(mission: Mission, drone: Drone, band: Band, motion: Motion, tour: Sequence[Stop]) -> list[Sortie]:
+    """One sortie, or several if the tour needs more waypoints than the aircraft takes.
+
+    Where the tour proves longer than the battery, it turns home earlier.
+    """
+    points, holds_s = _path(motion, tour, math.ceil(camera_of(mission, drone).period_s))
+    launch = motion.pose_at(Waypoint(*mission.home, band.low_m))
+    ground = [launch.x_m, launch.y_m, mission.terrain.ground_at(*mission.home)]
+
+    def between(first: int, last: int) -> Sortie:
+        start, end = Pose(*points[first].tolist()), Pose(*points[last].tolist())
+        out = motion.route(launch, Waypoint(start.x_m, start.y_m, motion.height_of(start))).points[:-1]
+        back = _way_home(motion, end, launch, band)
+        path = np.vstack([out, points[first : last + 1], back])
+        waits_s = np.r_[np.zeros(len(out)), holds_s[first : last + 1], np.zeros(len(back))]
+        path, waits_s = _thinned(path, waits_s, band.tolerance_m)
+        path = np.vstack([ground, path, ground])
+        return Sortie(drone, path, _speeds(drone, path), np.r_[0.0, waits_s, 0.0])
+
+    def fits_battery(sortie: Sortie) -> bool:
+        return sortie.duration_s <= drone.usable_s - _SPARE_S
+
+    def last_that_fits(first: int, end: int, counting: bool) -> int:
+        def too_much(last: int) -> bool:
+            sortie = between(first, last)
+            return not fits_battery(sortie) or (counting and item_count(sortie) > drone.max_waypoints)
+
+        return end if not too_much(end) else first + bisect_left(range(first + 1, end), True, key=too_much)
+
+    parts: list[Sortie] = []
+    first, end = 0, last_that_fits(0, len(points) - 1, counting=False)
+    while first < end and np.ptp(points[first : end + 1, :2], axis=0).max() > VERTICAL_WITHIN_M:
+        last = last_that_fits(first, end, counting=True)
+        if last == first or len(parts) == _MOST_PARTS:
+            raise InputError(
+                f"{drone.name} takes {drone.max_waypoints} waypoints, too few to follow this terrain out and back. "
+                "Raise its max_waypoints, or shorten its endurance_min."
+            )
+        parts.append(between(first, last))
+        first = last
+    return parts
+
+
+def _path(motion: Motion, tour: Sequence[Stop], hold_s: float) -> tuple[Floats, Floats]:
+    """Points that follow the terrain closely, and the hold at each."""
+    pose = motion.pose_at(tour[0].waypoint)
+    points, holds_s = [[pose.x_m, pose.y_m, pose.altitude_amsl_m]], [0.0]
+    for waypoint, _ in tour[1:]:
+        points += motion.route(Pose(*points[-1]), waypoint).points[1:].tolist()
+        holds_s += [0.0] * (len(points) - len(holds_s) - 1) + [hold_s * waypoint.dwell]
+    return np.array(points), np.array(holds_s)
+
+
+def _way_home(motion: Motion, start: Pose, launch: Pose, band: Band) -> Floats:
+    """Search on the way, and come down to the band's floor over the last stretch."""
+    route = motion.route(start, Waypoint(launch.x_m, launch.y_m, band.cruise_m))
+    descent_s = (route.waypoint.height_agl_m - band.low_m) / motion.climb_mps
+    top = route.times_s.searchsorted(route.duration_s - descent_s) if route.duration_s > 2 * descent_s + 1 else 0
+    down = motion.route(Pose(*route.points[top].tolist()), Waypoint(launch.x_m, launch.y_m, band.low_m))
+    return np.vstack([route.points[1 : top + 1], down.points[1:]])
+
+
+def _thinned(path: Floats, holds_s: Floats, tolerance_m: float) -> tuple[Floats, Floats]:
+    distinct = np.flatnonzero(np.r_[True, np.abs(np.diff(path, axis=0)).max(axis=1) > 1e-3])
+    path, holds_s = path[distinct], np.maximum.reduceat(holds_s, distinct)
+    rows, waits_s = [path[:1]], [holds_s[:1]]
+    ends = np.unique([0, *np.flatnonzero(holds_s), len(path) - 1])
+    for first, last in pairwise(ends):
+        piece = path[first : last + 1]
+        flat = np.zeros(len(piece))
+        kept = Route(piece, flat, flat, Waypoint(0, 0)).thinned(tolerance_m).points
+        rows[-1][-1, 2] = max(rows[-1][-1, 2], kept[0, 2])
+        rows.append(kept[1:])
+        waits_s.append(np.r_[np.zeros(len(kept) - 2), holds_s[last]])
+    return np.vstack(rows), np.concatenate(waits_s)
+
+
+def _speeds(drone: Drone, points: Floats) -> Floats:
+    """Slow down for steep legs, since an autopilot that cannot climb so fast may sag below the line."""
+    east, north, up = np.diff(points, axis=0).T
+    speeds_mps, speed_mps = [], drone.speed_mps
+    for length_m, rise_m in zip(np.hypot(east, north).tolist(), np.abs(up).tolist(), strict=True):
+        if length_m >= VERTICAL_WITHIN_M - 0.1:
+            most_mps = min(drone.speed_mps, length_m * drone.climb_mps / max(rise_m, 1e-9) * 1.001)
+            if speed_mps > most_mps or length_m / speed_mps - length_m / most_mps > _WORTH_A_SPEED_CHANGE_S:
+                speed_mps = most_mps if most_mps == drone.speed_mps else max(math.floor(100 * most_mps), 1) / 100
+        speeds_mps.append(speed_mps)
+    return np.array(speeds_mps)

@@ -1,0 +1,93 @@
+"""How the search stands between sorties."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from manyseek.belief.belief import Belief
+from manyseek.report import style, write_report
+from manyseek.report.findings import finds, gaps, ranked_leads
+from manyseek.report.segments import standings
+from manyseek.runs.folder import claim_folder, save_run
+from manyseek.runs.run import RobotRun, Run
+from manyseek.sorties.columns import FIRST_DATE_S
+from manyseek.sorties.logbook import Logbook
+
+_MOST_LINES = 10  # of each list in the text
+
+
+def status_of(book: Logbook) -> dict[str, Any]:
+    """The figures that `--json` prints."""
+    belief = Belief(book.mission, book.observations)
+
+    def point(place: Any) -> dict[str, float]:
+        return {"lat": round(place.lat, 6), "lon": round(place.lon, 6), "probability": round(place.probability, 4)}
+
+    return {
+        "detection_chance": round(belief.detection_chance(), 4),
+        "reports": [point(find.place) | {"status": find.status} for find in finds(belief)],
+        "leads": [point(lead) for lead in ranked_leads(belief)],
+        "segments": [
+            {
+                "name": s.name,
+                "detection_chance": round(s.detection_chance, 4),
+                "remaining_share": round(s.remaining_share, 4),
+            }
+            for s in standings(belief)
+        ],
+        "gaps_km2": round(sum(gap.area_m2 for gap in gaps(belief)) / 1e6, 4),
+        "flights": len(book.unchecked) + sum(flight.checked for flight in book.flights),
+        "unchecked": [flight.source for flight in book.unchecked],
+    }
+
+
+def status_text(status: dict[str, Any]) -> str:
+    left = style.area(1e6 * status["gaps_km2"])
+    lines = [f"Chance of detection {style.percent(status['detection_chance'])}; {left} not searched."]
+    for number, find in enumerate(status["reports"], 1):
+        lines.append(f"  Report {number}: {find['lat']:.5f}, {find['lon']:.5f}  {find['status']}")
+    for rank, lead in enumerate(status["leads"][:_MOST_LINES], 1):
+        lines.append(f"  Lead L{rank}: {lead['lat']:.5f}, {lead['lon']:.5f}  {style.percent(lead['probability'])}")
+    for segment in status["segments"][:_MOST_LINES]:
+        chance, share = style.percent(segment["detection_chance"]), style.share(segment["remaining_share"])
+        lines.append(f"  {segment['name']}: chance of detection {chance}, holds {share} of what remains")
+    lines += [
+        f"  and {more} more {key}" for key in ("leads", "segments") if (more := len(status[key]) - _MOST_LINES) > 0
+    ]
+    if status["unchecked"]:
+        lines.append(f"Footage not yet checked, and not counted: {', '.join(status['unchecked'])}")
+    return "\n".join(lines)
+
+
+def write_status(book: Logbook, folder: Path | str) -> Path:
+    """Into a new or empty folder: the run report, and the files for CalTopo. Returns the page's path."""
+    from manyseek.sorties.map_files import write_search_maps
+
+    folder, run = claim_folder(folder), _as_run(book)
+    save_run(run, folder)
+    write_search_maps(folder, run.belief())
+    return write_report(run, folder)
+
+
+def _as_run(book: Logbook) -> Run:
+    """Flights with no date come first, at time 0."""
+    times_s = [*(o.time_s for o in book.observations), *(f.track[end][0] for f in book.flights for end in (0, -1))]
+    start_s = min((time_s - 1 for time_s in times_s if time_s >= FIRST_DATE_S), default=None)
+    zero_s = start_s or 0.0
+    in_order = sorted(book.observations, key=lambda observation: observation.order)
+    observations = [replace(observation, time_s=max(observation.time_s - zero_s, 0.0)) for observation in in_order]
+    flown = defaultdict(list)
+    for flight in sorted([*book.unchecked, *(f for f in book.flights if f.checked)], key=lambda f: f.track[0]):
+        if flight.aircraft in book.mission.motions:
+            flown[flight.aircraft] += flight.track
+    robots = {}
+    for name, rows in flown.items():
+        track = np.array(rows)
+        track[:, 0] = np.maximum.accumulate(np.maximum(track[:, 0] - zero_s, 0))
+        robots[name] = RobotRun(track, [], "landed", float(track[-1, 0]))
+    return Run(
+        book.mission, "sorties", max(times_s, default=zero_s) - zero_s, robots, observations, [], start_unix_s=start_s
+    )

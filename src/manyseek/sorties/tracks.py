@@ -1,0 +1,137 @@
+"""Reading the track that an aircraft really flew: from GPX, CSV or a MAVLink telemetry log."""
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+from xml.etree import ElementTree
+
+from manyseek.errors import InputError
+from manyseek.sorties.columns import POSITION_COLUMNS, metres_in, position_in, time_in
+from manyseek.tables import Row, read_text
+
+MAX_GPX_MB, MAX_TLOG_MB = 100, 1000
+
+Heights = Literal["takeoff", "sea", "ground"]  # what a track's heights are above
+
+# Best first. The longer names are those of Airdata, Litchi and DJI's flight records.
+_HEIGHT_COLUMNS: dict[str, tuple[Heights | None, list[str]]] = {
+    "height_above_takeoff": ("takeoff", ["relative_alt", "relative_altitude", "rel_alt", "OSD.height"]),
+    "height_agl": ("ground", ["height_above_ground", "agl", "alt_agl", "altitude_agl"]),
+    "altitude_amsl": ("sea", ["altitude_above_sealevel", "amsl", "alt_amsl", "altitude_msl", "alt_msl"]),
+    "altitude": (None, ["alt", "elevation", "ele", "height"]),
+}
+HEIGHT_COLUMNS = {
+    name: [*others, *(f"{spelling}_{unit}" for spelling in (name, *others) for unit in ("m", "ft", "feet"))]
+    for name, (_, others) in _HEIGHT_COLUMNS.items()
+}
+TRACK_COLUMNS = {
+    **POSITION_COLUMNS,
+    **HEIGHT_COLUMNS,
+    "datetime": ["timestamp", "time_utc", "utc", "time", "time_s", "time_ms", "CUSTOM.updateTime"],
+    "date": ["CUSTOM.date"],
+    "heading": ["heading_deg", "compass_heading", "yaw", "yaw_deg", "OSD.yaw"],
+    "gimbal_yaw": ["gimbal_yaw_deg", "gimbal_heading"],
+    "gimbal_pitch": ["gimbal_pitch_deg"],
+    "recording": ["isVideo", "CAMERA.isVideo"],
+}
+
+
+class Fix(NamedTuple):
+    """Angles are in degrees from north and from the horizon, and NaN where the file does not give them."""
+
+    time_s: float
+    lat: float
+    lon: float
+    height_m: float
+    heading_deg: float = math.nan
+    gimbal_yaw_deg: float = math.nan
+    gimbal_pitch_deg: float = math.nan
+    recording: bool = True
+
+
+class Track(NamedTuple):
+    fixes: list[Fix]
+    heights: Heights | None  # None if the file does not say
+
+
+def read_gpx(path: Path) -> list[Track]:
+    try:
+        root = ElementTree.fromstring(read_text(path, MAX_GPX_MB).lstrip())
+        tracks = [[_gpx_fix(point) for point in track.iterfind(".//{*}trkpt")] for track in root.iterfind("{*}trk")]
+    except InputError:
+        raise
+    except (ElementTree.ParseError, ValueError, KeyError) as error:
+        raise InputError(f"{path}: this is not a whole GPX file ({error}).") from None
+    if not (flown := [Track(timed, None) for fixes in tracks if (timed := [fix for fix in fixes if fix])]):
+        raise InputError(
+            f"{path}: it has no track points with a time and a height. A plan or a drawn line is no flight."
+        )
+    return flown
+
+
+def _gpx_fix(point: ElementTree.Element) -> Fix | None:
+    time, height = (point.findtext(f"{{*}}{tag}", "").strip() for tag in ("time", "ele"))
+    if not (time and height):
+        return None
+    moment = datetime.fromisoformat(time)
+    time_s = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return Fix(time_s, float(point.attrib["lat"]), float(point.attrib["lon"]), float(height))
+
+
+def track_from_rows(rows: Sequence[Row]) -> Track:
+    """Rows with no position or height yet, as before a satellite fix, are left out."""
+    column = next(name for name in HEIGHT_COLUMNS if rows[0].header(name))
+
+    def fix(row: Row) -> Fix:
+        angles = (row.number(name) if name in row else math.nan for name in ("heading", "gimbal_yaw", "gimbal_pitch"))
+        recording = row.text("recording").lower() in ("1", "1.0", "true", "yes") or not row.header("recording")
+        return Fix(time_in(row), *position_in(row), metres_in(row, column), *angles, recording)  # type: ignore[call-arg]
+
+    placed = (row for row in rows if column in row and ("lat" in row or "position" in row))
+    return Track([fix(row) for row in placed], _HEIGHT_COLUMNS[column][0])
+
+
+def read_tlog(path: Path) -> list[Track]:
+    """One track for each vehicle that the ground station heard."""
+    os.environ.setdefault("MAVLINK20", "1")  # pymavlink reads it on import
+    from pymavlink import mavutil
+
+    if not 0 < path.stat().st_size <= MAX_TLOG_MB * 1e6:
+        raise InputError(f"{path}: the log is empty, or larger than the limit of {MAX_TLOG_MB} MB.")
+    fixes: dict[int, list[Fix]] = defaultdict(list)
+    gimbals: dict[int, Any] = {}
+    log = mavutil.mavmmaplog(str(path))
+    try:
+        while message := log.recv_match(
+            type=["GLOBAL_POSITION_INT", "GIMBAL_DEVICE_ATTITUDE_STATUS", "MOUNT_ORIENTATION"]
+        ):
+            if message.get_type() != "GLOBAL_POSITION_INT":
+                gimbals[message.get_srcSystem()] = message
+            elif message.get_srcComponent() == mavutil.mavlink.MAV_COMP_ID_AUTOPILOT1:
+                heading_deg = message.hdg / 100 if message.hdg <= 36000 else math.nan
+                place = message.lat / 1e7, message.lon / 1e7, message.relative_alt / 1000
+                gimbal = _gimbal_angles(gimbals.get(message.get_srcSystem()), heading_deg)
+                fixes[message.get_srcSystem()].append(Fix(message._timestamp, *place, heading_deg, *gimbal))
+    finally:
+        log.close()
+    if not fixes:
+        raise InputError(f"{path}: it holds no positions (GLOBAL_POSITION_INT). Is it a MAVLink telemetry log?")
+    return [Track(track, "takeoff") for track in fixes.values()]
+
+
+def _gimbal_angles(message: Any, heading_deg: float) -> tuple[float, float]:
+    """Yaw from north, and pitch. MAVLink gives a gimbal's yaw from the nose, unless its flags say otherwise."""
+    if message is None:
+        return math.nan, math.nan
+    if message.get_type() == "MOUNT_ORIENTATION":
+        return heading_deg + message.yaw, message.pitch
+    w, x, y, z = message.q
+    # From the camera's sideways axis, which stays level even when it looks straight down.
+    yaw_deg = math.degrees(math.atan2(2 * (w * z - x * y), 1 - 2 * (x * x + z * z)))
+    pitch_deg = math.degrees(math.asin(min(max(2 * (w * y - z * x), -1), 1)))
+    locked, from_nose, from_north = (message.flags & flag for flag in (16, 32, 64))
+    return yaw_deg + (0 if from_north or (locked and not from_nose) else heading_deg), pitch_deg

@@ -1,0 +1,99 @@
+"""Visits to leads. An aircraft that flies from a file cannot react to what it sees, so each visit is a fixed figure."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from manyseek.belief.belief import Belief
+from manyseek.mission.mission import Mission
+from manyseek.mission.route import Waypoint
+from manyseek.mission.team import Drone
+from manyseek.report.findings import lead_cells
+from manyseek.sensing.sight import SECTORS, sector_of
+from manyseek.sorties.fleet import aircraft_of, camera_of
+from manyseek.sorties.heights import Band
+from manyseek.terrain.paths import Point
+
+WORTH_A_VISIT = 0.05  # fainter leads are left to the policy, which weighs them against new ground
+_MAY_STAY_HIDDEN = 0.02  # the chance that a target is hidden from every side that a visit looks from
+_SIDES = (0, 4, 2, 6, 1, 5, 3, 7)  # each as far as can be from those before
+_RUN_IN_M = 15.0  # the last leg before a viewpoint, which points the nose
+_STOP_S = 3.0  # lost in slowing for a viewpoint and leaving it
+
+
+class Stop(NamedTuple):
+    waypoint: Waypoint
+    pinned: bool  # it is part of a visit, or is the start or the end, so it may not be moved
+
+
+def leads_to_visit(belief: Belief) -> list[int]:
+    return [cell for cell in lead_cells(belief) if belief.probability[cell] >= WORTH_A_VISIT]
+
+
+def plan_visits(belief: Belief, bands: Mapping[str, Band]) -> dict[str, list[Stop]]:
+    """Each aircraft's first waypoints: the likeliest lead for the time that it takes, until no more fit."""
+    mission = belief.mission
+    drones = [drone for drone in aircraft_of(mission).values() if drone.name in bands]
+    if mission.search.lookalikes_per_target:
+        # Only a close look tells a target from a look-alike.
+        low = [d for d in drones if bands[d.name].low_m < camera_of(mission, d).detector.close_range_m]
+        drones = low or drones
+    tours: dict[str, list[Stop]] = {name: [] for name in bands}
+    spent_s = {drone.name: 2 * bands[drone.name].low_m / drone.climb_mps + 4 * _STOP_S for drone in drones}
+
+    def offer(drone: Drone, cell: int) -> tuple[float, float, Drone, int, list[Stop]]:
+        home = Stop(Waypoint(*mission.home), True)
+        last = (tours[drone.name] or [home])[-1]
+        visit = _visit(mission, drone, bands[drone.name], cell, (last.waypoint.x_m, last.waypoint.y_m))
+        cost_s = _seconds(mission, drone, [last, *visit])
+        fits = spent_s[drone.name] + cost_s + _seconds(mission, drone, [visit[-1], home])
+        worth = belief.probability[cell] / cost_s if fits <= drone.usable_s else 0.0
+        return worth, cost_s, drone, cell, visit
+
+    offers = [offer(drone, cell) for cell in leads_to_visit(belief) for drone in drones]
+    while offers := [entry for entry in offers if entry[0]]:
+        _, cost_s, taker, taken, visit = max(offers, key=lambda entry: entry[0])
+        tours[taker.name] += visit
+        spent_s[taker.name] += cost_s
+        offers = [offer(taker, entry[3]) if entry[2] is taker else entry for entry in offers if entry[3] != taken]
+    return tours
+
+
+def _visit(mission: Mission, drone: Drone, band: Band, cell: int, origin: Point) -> list[Stop]:
+    """Search on the way, come down at the last, and hold on as many sides as the cover calls for."""
+    camera, hidden = camera_of(mission, drone), float(mission.hidden_share[cell])
+    height_m = band.cruise_m
+    if mission.search.lookalikes_per_target:
+        height_m = max(min(height_m, 0.7 * camera.detector.close_range_m), band.low_m)
+    x_m, y_m = mission.grid.center_of(cell)
+    near_side = sector_of(origin[0] - x_m, origin[1] - y_m)
+    count = math.ceil(math.log(_MAY_STAY_HIDDEN) / math.log(hidden)) if hidden else 1
+    # The lead is a little way into the frame, so that each side is another line of sight.
+    dip_deg = min(max(camera.vertical_fov_deg / 4 - camera.pitch_deg, 5), 80)
+    standoff_m = height_m / math.tan(math.radians(dip_deg))
+    waypoints = []
+    for side in sorted(_SIDES[:count]):
+        bearing = 2 * math.pi * (near_side + side) / SECTORS
+        view = Waypoint(
+            x_m + standoff_m * math.sin(bearing), y_m + standoff_m * math.cos(bearing), height_m, dwell=True
+        )
+        if not camera.looks_down:
+            tail = bearing - math.radians(camera.yaw_deg)
+            waypoints.append(
+                Waypoint(view.x_m + _RUN_IN_M * math.sin(tail), view.y_m + _RUN_IN_M * math.cos(tail), height_m)
+            )
+        waypoints.append(view)
+    first, stops = waypoints[0], [Stop(waypoint, True) for waypoint in waypoints]
+    away_m = math.dist(origin, (first.x_m, first.y_m))
+    if 0 < (ramp_m := (band.cruise_m - height_m) / drone.climb_mps * drone.speed_mps) < away_m / 2:
+        x_m, y_m = np.add((first.x_m, first.y_m), np.subtract(origin, (first.x_m, first.y_m)) * ramp_m / away_m)
+        stops.insert(0, Stop(Waypoint(x_m, y_m, band.cruise_m), False))
+    return stops
+
+
+def _seconds(mission: Mission, drone: Drone, stops: Sequence[Stop]) -> float:
+    length_m = np.hypot(*np.diff([(step.x_m, step.y_m) for step, _ in stops], axis=0).T).sum()
+    holds = sum(step.dwell for step, _ in stops[1:])
+    return float(length_m / drone.speed_mps + holds * (camera_of(mission, drone).period_s + _STOP_S))
