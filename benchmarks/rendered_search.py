@@ -1,6 +1,6 @@
 """A mixed team looks for five people among trees, in the rendered world, through DETR.
 
-    python benchmarks/rendered_search.py FOLDER [--only VARIANT]... [--seeds 10001 10002 ...]
+    python benchmarks/rendered_search.py FOLDER [--stop-early] [--only VARIANT]... [--seeds 10011 10012 ...]
 
 It calibrates both cameras, then runs each variant on each seed. What FOLDER holds already is not run again.
 """
@@ -37,7 +37,8 @@ CAMERAS = {
 TEAM = [
     Drone(name="drone-1", sensor="air", speed_mps=5),
     Drone(name="drone-2", sensor="air", speed_mps=5),
-    Rover(name="rover", sensor="ground"),
+    Rover(name="rover-1", sensor="ground"),
+    Rover(name="rover-2", sensor="ground"),
 ]
 VARIANTS = {"seek": ("seek", False), "nats": ("nats", False), "seek-ignoring-range": ("seek", True)}
 
@@ -62,7 +63,7 @@ def calibrate(folder: Path, sensor: str, detector) -> None:
 
 def sensor_model(folder: Path, sensor: str, ignore_range: bool) -> EmpiricalDetector:
     """To ignore range, the same samples are all taken to be from one range, and the fit is used at every range."""
-    samples = read_samples(folder / f"{sensor}.csv", ["person"])
+    samples, _ = read_samples(folder / f"{sensor}.csv", ["person"])
     model = fit_samples(samples).detector.model_copy(update={"cell_m": CELL_M})
     if not ignore_range:
         return model
@@ -73,10 +74,10 @@ def sensor_model(folder: Path, sensor: str, ignore_range: bool) -> EmpiricalDete
 
 
 def search_settings(folder: Path) -> Search:
-    """The worse of what the two calibrations measured."""
+    """The worse of what the two calibrations measured. False alarms repeat close up too, hence the high bar."""
     measured = [json.loads((folder / f"{sensor}.json").read_text())["search"] for sensor in CAMERAS]
     worst = {key: max(each[key] for each in measured) for key in measured[0]}
-    return Search(**worst, report_at=0.99, time_limit_min=LIMIT_S / 60)
+    return Search(**worst, report_at=0.999, time_limit_min=LIMIT_S / 60)
 
 
 def trial(mission: Mission, policy: str, seed: int, detector, stop_early: bool) -> dict:
@@ -99,7 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", action="append", choices=VARIANTS)
-    parser.add_argument("--seeds", type=int, nargs="*", default=range(10_001, 10_006))
+    parser.add_argument("--seeds", type=int, nargs="*", default=range(10_011, 10_016))
     parser.add_argument("--stop-early", action="store_true", help="end a trial once everyone is found")
     options = parser.parse_args()
     folder = options.folder

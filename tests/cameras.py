@@ -7,6 +7,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from missions import hills
+from PIL import Image
 from scipy import ndimage
 
 from manyseek.mission.mission import Mission, Search
@@ -82,3 +83,27 @@ def paint_people(monkeypatch):
 
 def without_depth(frame):
     return dataclasses.replace(frame, depth_m=None)
+
+
+def write_pfm(path, depth_m, rows):
+    stored = depth_m if rows == "top-first" else depth_m[::-1]
+    path.write_bytes(b"Pf\n%d %d\n-1.0\n" % depth_m.shape[::-1] + stored.astype("<f4").tobytes())
+
+
+def field_folder(folder, rows, images=4):
+    """Level ground, 90 degrees wide. In each image 8 people stand out, 2 do not, and a sign passes for one."""
+    folder.mkdir()
+    rng, labels = np.random.default_rng(0), ["image,x0,y0,x1,y1"]
+    for number in range(images):
+        below = np.arange(180)[:, None] - 39.5 + np.zeros(320)
+        depth_m = np.where(below > 5, 160 * 6 / below, 65504)
+        image = np.where(below[..., None] > 5, rng.integers(60, 90, (180, 320, 3)), (170, 200, 235)).astype(np.uint8)
+        for place, left in enumerate(range(20, 320, 28)):
+            feet = int(rng.integers(55, 100))
+            box = np.s_[feet - (feet - 40) // 3 : feet, left : left + 4]
+            image[box], depth_m[box] = (255, 0, 255) if place > 1 else (20, 20, 20), depth_m[feet, 0]
+            labels += [f"{number}.png,{left},{box[0].start},{left + 4},{feet}"] * (place < 10)
+        Image.fromarray(image).save(folder / f"{number}.png")
+        write_pfm(folder / f"{number}.pfm", depth_m, rows)
+    (folder / "labels.csv").write_text("\n".join(labels))
+    return folder

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from cameras import find_magenta
+from cameras import field_folder, find_magenta, write_pfm
 from missions import real_file
 from PIL import Image
 from typer.testing import CliRunner
@@ -44,30 +44,6 @@ def simulated(count, seed=0):
 
 def unlabelled(samples):
     return [Sample(sample.score, sample.range_m) for sample in samples if sample.target and sample.score >= 0.5]
-
-
-def write_pfm(path, depth_m, rows):
-    stored = depth_m if rows == "top-first" else depth_m[::-1]
-    path.write_bytes(b"Pf\n%d %d\n-1.0\n" % depth_m.shape[::-1] + stored.astype("<f4").tobytes())
-
-
-def field_folder(folder, rows, images=4):
-    """Level ground, 90 degrees wide. In each image 8 people stand out, 2 do not, and a sign passes for one."""
-    folder.mkdir()
-    rng, labels = np.random.default_rng(0), ["image,x0,y0,x1,y1"]
-    for number in range(images):
-        below = np.arange(180)[:, None] - 39.5 + np.zeros(320)
-        depth_m = np.where(below > 5, 160 * 6 / below, 65504)
-        image = np.where(below[..., None] > 5, rng.integers(60, 90, (180, 320, 3)), (170, 200, 235)).astype(np.uint8)
-        for place, left in enumerate(range(20, 320, 28)):
-            feet = int(rng.integers(55, 100))
-            box = np.s_[feet - (feet - 40) // 3 : feet, left : left + 4]
-            image[box], depth_m[box] = (255, 0, 255) if place > 1 else (20, 20, 20), depth_m[feet, 0]
-            labels += [f"{number}.png,{left},{box[0].start},{left + 4},{feet}"] * (place < 10)
-        Image.fromarray(image).save(folder / f"{number}.png")
-        write_pfm(folder / f"{number}.pfm", depth_m, rows)
-    (folder / "labels.csv").write_text("\n".join(labels))
-    return folder
 
 
 def test_known_parameters_are_recovered_within_a_tenth():
@@ -190,14 +166,14 @@ def test_the_command_writes_a_model_a_picture_and_samples_that_refit(tmp_path):
 
 
 def test_scores_fall_with_range_in_the_published_frames():
-    figures = fit_samples(read_samples(real_file("frames_detections.csv"), ["person"])).summary()
+    figures = fit_samples(read_samples(real_file("frames_detections.csv"), ["person"])[0]).summary()
     assert figures["spearman"] == pytest.approx(-0.65, abs=0.06)
 
 
 def test_a_spreadsheets_csv_reads_like_a_clean_one(tmp_path):
     text = "Day 3\n\nClass;Confidence (%);Distance (ft);Truth\nPerson;92,5;100;Yes\nPERSON;;200;y\ndog;80;50;no"
     (tmp_path / "s.csv").write_text(text, encoding="utf-8-sig")
-    assert read_samples(tmp_path / "s.csv", ["person"]) == [(0.925, 30.48, True, 0), (0, 60.96, True, 0)]
+    assert read_samples(tmp_path / "s.csv", ["person"]) == ([(0.925, 30.48, True, 0), (0, 60.96, True, 0)], {"dog": 1})
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def load_sensor_model(path: str | Path, cell_m: float) -> EmpiricalDetector:
     if version is None:
         raise InputError(f"{path} is not a sensor model: it has no sensor_model_version.")
     if version != VERSION:
-        raise InputError(f"{path} is a sensor model of version {version}; this manyseek reads version {VERSION}.")
+        raise InputError(f"{path} is a sensor model of version {version!r}; this manyseek reads version {VERSION}.")
     try:
         return EmpiricalDetector.model_validate(table | {"cell_m": cell_m})
     except ValidationError as error:

@@ -13,7 +13,7 @@ from scipy import ndimage
 from manyseek.errors import InputError
 from manyseek.sensing.pose import Pose
 from manyseek.sensing.sensors import Camera
-from manyseek.terrain.grid import Floats
+from manyseek.terrain.grid import Floats, Mask
 from manyseek.terrain.terrain import interpolate_along
 from manyseek.vision.extra import require
 from manyseek.vision.frame import Frame, Pinhole, frame_size
@@ -52,7 +52,7 @@ class Renderer:
         for name, value in uniforms.items():
             self._program[name].value = value
 
-        def in_view(points: Floats, margin_m: float) -> Floats:
+        def in_view(points: Floats, margin_m: float) -> Mask:
             right_m, up_m, depth_m = axes @ (points - origin).T
             wide, high = (half * depth_m + margin_m * math.hypot(1, half) for half in camera.half_extents)
             return (np.abs(right_m) < wide) & (np.abs(up_m) < high)
@@ -105,8 +105,9 @@ def _graphics() -> tuple[Any, Any]:
         import triton  # noqa: F401  # PyTorch imports it, and it crashes the process if Mesa's LLVM was loaded first
     import moderngl
 
+    backend: dict[str, Any] = {"backend": "egl"} if sys.platform == "linux" else {}
     try:
-        gl = moderngl.create_context(standalone=True, **({"backend": "egl"} if sys.platform == "linux" else {}))
+        gl: Any = moderngl.create_context(standalone=True, **backend)
     except Exception as error:  # moderngl raises nothing narrower
         raise InputError(
             f"The rendered world cannot start OpenGL ({error}). On Debian or Ubuntu: "
@@ -137,4 +138,9 @@ def _mottle(side: int) -> bytes:
     """Seamless noise with detail at every scale, for grass and leaves."""
     white = np.random.default_rng(0).standard_normal((side, side, 3))
     octaves = (ndimage.gaussian_filter(white, (width, width, 0), mode="wrap") for width in (0.6, 2, 6, 18))
-    return (128 + 20 * sum(octave / octave.std() for octave in octaves)).clip(0, 255).astype(np.uint8).tobytes()
+    return (
+        (128 + 20 * np.sum([octave / octave.std() for octave in octaves], axis=0))
+        .clip(0, 255)
+        .astype(np.uint8)
+        .tobytes()
+    )

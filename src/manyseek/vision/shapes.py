@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from manyseek.terrain.grid import Floats
+from manyseek.terrain.grid import Cells, Floats
 
 Colour = Sequence[float] | Floats
 
@@ -112,7 +112,7 @@ def _lathe(profile: Sequence[tuple[float, float]] | Floats, colour: Colour, side
     return corners.reshape(-1, 9)[grid_triangles(*corners.shape[:2])].astype(np.float32)
 
 
-def grid_triangles(rows: int, columns: int) -> Floats:
+def grid_triangles(rows: int, columns: int) -> Cells:
     """Corner numbers of the triangles that cover a lattice of points, anticlockwise."""
     first = (np.arange(rows - 1)[:, None] * columns + np.arange(columns - 1)).reshape(-1, 1)
-    return (first + np.array([0, 1, columns + 1, 0, columns + 1, columns])).ravel().astype(np.int32)
+    return (first + np.array([0, 1, columns + 1, 0, columns + 1, columns])).ravel()

@@ -23,7 +23,7 @@ from manyseek.vision.looks import Eye, View, scored_cells
 from manyseek.vision.pictures import annotated_jpeg
 from manyseek.vision.renderer import Renderer
 from manyseek.vision.scene import Scene
-from manyseek.vision.video import PANEL_PX, write_video
+from manyseek.vision.video import PANEL_PX, Film, write_video
 
 _FIND_PX = 800
 
@@ -46,7 +46,7 @@ class RenderedWorld(World):
     ) -> None:
         super().__init__(mission, scenario, rng)
         self.renderer = Renderer(Scene(mission.terrain, self.truth.targets, self.truth.lookalikes, rng))
-        self.film: dict[Look, bytes] | None = {} if film else None  # a small JPEG of every frame
+        self.film: Film | None = {} if film else None
         self._eyes = eyes
         self._best: dict[int, _Picture] = {}
 
@@ -65,7 +65,7 @@ class RenderedWorld(World):
 
     def _keep(self, view: View) -> None:
         if self.film is not None:
-            self.film[view.look] = annotated_jpeg(view, PANEL_PX)
+            self.film[view.look.sensor, view.look.pose] = annotated_jpeg(view, PANEL_PX)
         for detection in view.detections:
             cells = scored_cells(self.mission.grid, detection.place).tolist()
             if better := [cell for cell in cells if cell not in self._best or detection.score > self._best[cell].score]:

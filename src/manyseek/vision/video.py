@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,11 @@ from manyseek.report.shading import LAYERS, image_extent_m, shade
 from manyseek.report.style import INK, REPORT, clock, count, robot_colours
 from manyseek.runs.run import Run
 from manyseek.sensing.observations import Look, Observation
+from manyseek.sensing.pose import Pose
 
 PANEL_PX = 560
+
+Film = dict[tuple[str, Pose], bytes]  # a JPEG of every look, by its sensor and pose
 
 _WIDTH, _HEIGHT = 1280, 720
 _MOST_PANELS = 3
@@ -23,19 +26,19 @@ _FRAMES_PER_S = 6
 _MOST_FRAMES = 60 * _FRAMES_PER_S
 
 
-def write_video(run: Run, pictures: Mapping[Look, bytes], path: Path) -> None:
-    """An MP4 of a minute at most. `pictures` has a JPEG for each look."""
+def write_video(run: Run, film: Film, path: Path) -> None:
+    """An MP4 of a minute at most."""
     import av
 
     with path.open("xb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("h264", _FRAMES_PER_S, {"crf": "28", "preset": "veryfast"})
         stream.width, stream.height = _WIDTH, _HEIGHT
-        for picture in _film(run, pictures):
+        for picture in _screens(run, film):
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
         container.mux(stream.encode())
 
 
-def _film(run: Run, pictures: Mapping[Look, bytes]) -> Iterator[Image.Image]:
+def _screens(run: Run, film: Film) -> Iterator[Image.Image]:
     belief, colours = Belief(run.mission), robot_colours(run.robots)
     ground = ImageOps.contain(Image.fromarray(backdrop(run.mission.terrain)), (_HEIGHT, _HEIGHT)).convert("RGBA")
     shown, height = list(run.robots)[:_MOST_PANELS], _HEIGHT // min(len(run.robots), _MOST_PANELS)
@@ -52,7 +55,9 @@ def _film(run: Run, pictures: Mapping[Look, bytes]) -> Iterator[Image.Image]:
         _label(screen, (8, 8), f"{clock(observation.time_s)}   {count(reports, 'report')}", INK)
         for row, name in enumerate(shown):
             if name in latest and isinstance(look := latest[name].content, Look):
-                panel = ImageOps.pad(Image.open(io.BytesIO(pictures[look])), (PANEL_PX, height - 2), color=INK)
+                panel = ImageOps.pad(
+                    Image.open(io.BytesIO(film[look.sensor, look.pose])), (PANEL_PX, height - 2), color=INK
+                )
                 screen.paste(panel, (_HEIGHT, row * height + 1))
             _label(screen, (_HEIGHT + 8, row * height + 8), name, colours[name])
         yield screen

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from manyseek.errors import InputError, unknown_name
+from manyseek.sensing.detector import MAX_RANGE_M
 from manyseek.sensing.sensor_model import save_sensor_model
 from manyseek.vision.calibration.depth_maps import RowOrder, find_pairs, row_order
 from manyseek.vision.calibration.figure import draw_calibration
@@ -61,7 +62,8 @@ def calibrate(
     elif is_mission:
         samples, facts = _rendered(source, sensor, detector, frames, min_score, seed, progress)
     else:
-        samples = read_samples(source, target_labels)
+        samples, others = read_samples(source, target_labels)
+        facts = {"other_labels": dict(others.most_common(20))}
     try:
         calibration = fit_samples(samples, min_score)
     except InputError as error:
@@ -115,6 +117,10 @@ def describe(figures: dict[str, Any]) -> str:
         f"Misses: {misses}",
         f"False alarms: {figures['false_alarms_per_ha']:.2g} a hectare in each look, {alarms}",
     ]
+    left_out = [f"{count} labelled {label!r}" for label, count in figures.get("other_labels", {}).items()]
+    left_out += [f"{figures['out_of_range']} with no range under {MAX_RANGE_M:g} m"] * bool(figures["out_of_range"])
+    if left_out:
+        lines.append(f"Left out: {', '.join(left_out)}.")
     if "depth_rows" in figures:
         lines.append("Read {frames} frames, {fov_deg:g} degrees wide, with depth rows {depth_rows}.".format(**figures))
     if "search" in figures:

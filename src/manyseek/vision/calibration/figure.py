@@ -13,7 +13,7 @@ from manyseek.sensing.detector import SCORE_STEPS, first_steps, range_bins
 from manyseek.terrain.grid import Mask
 from manyseek.vision.calibration.fit import Calibration
 
-_BARS = 10
+_BARS = 20
 _COLUMNS = 4
 
 
@@ -50,7 +50,7 @@ def _histogram(axes: Axes, calibration: Calibration, in_band: Mask) -> None:
     """Densities over the reported scores. Each fit is averaged over the ranges of the band's own targets."""
     detector, steps, ranges_m = calibration.detector, calibration.steps[in_band], calibration.ranges_m[in_band]
     if steps.any():
-        bars = np.linspace(detector.floor, 1, 2 * _BARS + 1)
+        bars = np.linspace(detector.floor, 1, _BARS + 1).tolist()
         axes.hist(
             steps[steps > 0] / SCORE_STEPS, bars, density=True, color=MUTED, alpha=0.35, label="Scores on targets"
         )

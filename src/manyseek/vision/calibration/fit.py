@@ -45,6 +45,7 @@ class Calibration:
     gaussian_nats: float  # the mean log likelihood of a held-out target's score class: nearer 0 is better
     empirical_nats: float
     false_alarms_per_ha: float  # in one look, over all ranges and classes
+    out_of_range: int  # targets and detections that had no usable range
 
     def summary(self) -> dict[str, Any]:
         """The figures that `--json` prints."""
@@ -53,6 +54,7 @@ class Calibration:
         figures = {
             "detections": int(found.sum()),
             "spearman": float(spearmanr(self.ranges_m[found], self.steps[found]).statistic) if varies else None,
+            "out_of_range": self.out_of_range,
             "sigma": self.gaussian.sigma,
             "sigma_per_m": self.gaussian.sigma_per_m,
             "miss": self.gaussian.miss,
@@ -108,8 +110,9 @@ def fit_samples(samples: Sequence[Sample], floor: float = 0.5) -> Calibration:
         score_classes=targets.score_classes,
         bands=tuple(bands),
     )
+    lost = sum(bool(s.target or s.score >= floor) for s in samples if not 0 < s.range_m < MAX_RANGE_M)
     fitted = targets.steps, targets.ranges_m, targets.borders_m, *_held_out_nats(targets)
-    return Calibration(detector, gaussian, with_misses, with_alarms, *fitted, float(alarms_per_ha))
+    return Calibration(detector, gaussian, with_misses, with_alarms, *fitted, float(alarms_per_ha), lost)
 
 
 class _Targets:
@@ -162,7 +165,8 @@ def _false_alarms_per_ha(targets: _Targets, steps: Cells, ranges_m: Floats, area
     """Each band starts from one alarm at the rate of all bands together, so none is taken to be free of them."""
     alarms = targets.tally(steps, ranges_m)[:, 1:]
     hectares = targets.tally(steps, ranges_m, areas_m2).sum(axis=1, keepdims=True) / 1e4
-    pooled = (alarms.sum(axis=0) + 0.5) / hectares.sum()
+    # Alarms come in clusters, so a class may have none by luck: it gets at least as many as any higher class.
+    pooled = np.maximum.accumulate(alarms.sum(axis=0)[::-1] + 1)[::-1] / hectares.sum()
     return (alarms + 1) / (hectares + 1 / pooled)
 
 
@@ -184,4 +188,4 @@ def _held_out_nats(targets: _Targets) -> tuple[float, float]:
 
 def _rounded(values: Any) -> Any:
     """To four figures, for a file that people read."""
-    return float(f"{values:.4g}") if np.isscalar(values) else tuple(map(_rounded, values))
+    return float(f"{values:.4g}") if isinstance(values, float) else tuple(map(_rounded, values))

@@ -76,7 +76,7 @@ def _range_m(ranges_m: Floats, box: Floats) -> float:
 def _labelled(targets: Floats, boxes: Floats, scores: Floats, ranges_m: Floats) -> Iterator[Sample]:
     """A detection is of a target if its middle lies in that target's box, widened by half: a search needs no more."""
     offsets = np.abs(boxes[:, :2] + boxes[:, 2:] - (targets[:, :2] + targets[:, 2:])[:, None]) / 2
-    matches = (offsets <= 0.75 * (targets[:, 2:] - targets[:, :2])[:, None]).all(axis=2)
+    matches = (offsets / (targets[:, 2:] - targets[:, :2])[:, None]).max(axis=2) <= 0.75
     for target, matched in zip(targets, matches, strict=True):
         yield Sample(float(scores[matched].max(initial=0)), _range_m(ranges_m, target), True)
     for index in np.flatnonzero(~matches.any(axis=0)):

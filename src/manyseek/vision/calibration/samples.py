@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -30,20 +31,23 @@ class Sample(NamedTuple):
     area_m2: float = 0.0  # the ground that an empty place stands for
 
 
-def read_samples(path: Path, target_labels: Sequence[str]) -> list[Sample]:
-    """Rows with another label than the targets' are left out."""
+def read_samples(path: Path, target_labels: Sequence[str]) -> tuple[list[Sample], Counter[str]]:
+    """The samples, and how many rows were left out for each label that is not a target's."""
     rows = read_table(path, _COLUMNS, required=["score", "range_m"])
-    wanted = {label.casefold() for label in target_labels}
-    kept = [row for row in rows if "label" not in row or row.text("label").casefold() in wanted]
-    if rows and not kept:
-        labels = ", ".join(sorted({row.text("label") for row in rows})[:20])
-        raise InputError(f"{path}: no row is labelled {' or '.join(target_labels)}. Give --target one of: {labels}.")
+    if not rows:
+        raise InputError(f"{path}: there are no rows under the header.")
+    wanted = {"", *(label.casefold() for label in target_labels)}
+    kept = [row for row in rows if row.text("label").casefold() in wanted]
+    others = Counter(row.text("label") for row in rows if row.text("label").casefold() not in wanted)
     if not kept:
-        return []
-    unit = re.search(r"[(\[_]\s*(\w+)\s*[)\]]?$", kept[0].header("range_m").casefold())
+        raise InputError(
+            f"{path}: no row is labelled {' or '.join(target_labels)}. Give --target one of: "
+            f"{', '.join(sorted(others)[:20])}. A column that says if a target was really there is named `target`."
+        )
+    unit = re.search(r"[(\[_]\s*(\w+)\s*[)\]]?$", rows[0].header("range_m").casefold())
     if unit and unit[1] not in _METRES_PER:
-        raise InputError(f"{path}: ranges must be in m or ft, and the column is {kept[0].header('range_m')!r}.")
-    return [_sample(row, _METRES_PER[unit[1]] if unit else 1.0) for row in kept]
+        raise InputError(f"{path}: ranges must be in m or ft, and the column is {rows[0].header('range_m')!r}.")
+    return [_sample(row, _METRES_PER[unit[1]] if unit else 1.0) for row in kept], others
 
 
 def _sample(row: Row, unit_m: float) -> Sample:
