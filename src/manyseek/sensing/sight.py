@@ -43,10 +43,11 @@ def trace_footprint(
     """
     sin_yaw, cos_yaw, sin_pitch, cos_pitch = math.sin(yaw), math.cos(yaw), math.sin(pitch), math.cos(pitch)
     west, east, south, north = 0.0, 0.0, 0.0, 0.0
+    meets_ground = sin_pitch + lens.half_height * cos_pitch < -1e-3
     for corner in range(4):
         side, rise = lens.half_width * (corner % 2 * 2 - 1), lens.half_height * (corner // 2 * 2 - 1)
         ahead, up = cos_pitch - rise * sin_pitch, sin_pitch + rise * cos_pitch
-        reach = max(z - lowest, 0.0) / -up if up < -1e-3 else 1e9
+        reach = max(z - lowest, 0.0) / -up if meets_ground else 1e9
         dx, dy = reach * (ahead * sin_yaw + side * cos_yaw), reach * (ahead * cos_yaw - side * sin_yaw)
         west, east, south, north = min(west, dx), max(east, dx), min(south, dy), max(north, dy)
 

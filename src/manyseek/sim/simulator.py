@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from manyseek.agent.events import (
     Started,
     Tick,
 )
+from manyseek.mission.file import load_mission
 from manyseek.mission.mission import Mission
 from manyseek.mission.route import Route
 from manyseek.policies.policy import PolicyMaker
@@ -33,7 +35,7 @@ from manyseek.sensing.observations import Observation
 from manyseek.sensing.pose import Pose
 from manyseek.sim.body import Body
 from manyseek.sim.network import Network
-from manyseek.sim.scenario import Scenario
+from manyseek.sim.scenario import Scenario, load_scenario
 from manyseek.sim.world import World
 
 WorldMaker = Callable[[Mission, Scenario, np.random.Generator], World]
@@ -221,3 +223,16 @@ class Simulation:
         )
         if listeners:
             self._at(arrival_s, self._deliver, data, listeners)
+
+
+def simulate(
+    mission: Mission | Path | str,
+    scenario: Scenario | None = None,
+    policy: str | PolicyMaker | None = None,
+    seed: int = 0,
+) -> Run:
+    """Simulate a mission, or a mission file with its own `[scenario]`, until every robot has finished."""
+    if not isinstance(mission, Mission):
+        path, mission = mission, load_mission(mission)
+        scenario = scenario or load_scenario(path, mission)
+    return Simulation(mission, scenario or Scenario(), policy, seed).run()
