@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-import numpy as np
-
 from manyseek.bench import workers
 from manyseek.bench.fingerprints import digest, policy_fingerprint, suite_fingerprint
 from manyseek.bench.journal import Entry, Journal
@@ -18,6 +16,7 @@ from manyseek.bench.variants import Variant, variants
 from manyseek.errors import InputError
 from manyseek.policies.policy import PolicyMaker
 from manyseek.policies.registry import find_policy
+from manyseek.sim.simulator import Simulation
 
 FIRST_PUBLISHED_SEED = 10_000  # tune on seeds below this
 MAX_TRIALS = 10_000  # of each policy on each scenario
@@ -115,15 +114,15 @@ def bench(
 
 
 def _makers(suite: Suite, variant: Variant, policies: Policies, seed: int) -> dict[str, PolicyMaker]:
-    """By label. A name that the suite lists gets the suite's settings. Each is built once, to fail early."""
+    """By label. A name that the suite lists gets the suite's settings. Each is set up once, to fail early."""
     listed = suite.policies(variant.scenario)
     if not isinstance(policies, Mapping):
         policies = {_label(policy): policy for policy in policies or listed}
-    mission, _ = variant.world(suite, seed)
+    mission, scenario = variant.world(suite, seed)
     makers = {}
     for label, policy in policies.items():
         makers[label] = find_policy(listed.get(policy.lower(), policy)) if isinstance(policy, str) else policy
-        makers[label](mission, mission.team[0], np.random.default_rng(0))
+        Simulation(mission, scenario, makers[label], seed)
     return makers
 
 

@@ -60,9 +60,9 @@ class Point(Policy):
         visits = np.maximum(self._readings, self._tries)
         cell = int(self._order[visits[self._order].argmin()])
         self._tries[cell] = visits[cell] + 1
-        return self._aim_at(cell)
+        return self._aim_at(cell, situation)
 
-    def _aim_at(self, cell: int) -> Waypoint:
+    def _aim_at(self, cell: int, situation: Situation) -> Waypoint:
         grid = self.mission.grid
         x_m, y_m = grid.center_of(cell)
         if isinstance(self.sensor, RegionSensor):
@@ -71,7 +71,7 @@ class Point(Policy):
         if isinstance(self.sensor, Camera):
             if self.sensor.looks_down:
                 return Waypoint(x_m, y_m, self.motion.levels_m[0], dwell=True)
-            return viewpoint(self.mission, self.robot, cell, 0, self.motion.levels_m[0])
+            return viewpoint(self, situation, cell, self.motion.levels_m[0])
         for turns, (east, north) in enumerate(_HEADINGS):
             stand = x_m - east * grid.cell_m, y_m - north * grid.cell_m
             if self.motion.router.nearest_open(*stand) == stand:

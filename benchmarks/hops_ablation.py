@@ -1,0 +1,44 @@
+"""What each idea in seek's planner for hoppers buys on `nats-paper`: the whole, and then each one taken away.
+
+python benchmarks/hops_ablation.py [TRIALS]
+"""
+
+import sys
+from dataclasses import replace
+
+from manyseek.bench.study import bench
+from manyseek.policies.seek.hops import SeekHops
+
+
+class NoLoyalty(SeekHops):
+    loyalty = 0.0
+
+
+class NoMemoryOfLostLooks(SeekHops):
+    trust = 0.0
+
+
+class NoSharedOpening(SeekHops):
+    opens_together = False
+
+
+class NoOptimism(SeekHops):
+    optimism = 1.0
+
+
+class OneLookAhead(NoSharedOpening):
+    horizon = 1
+
+
+class OneLookAheadNoIntents(OneLookAhead):
+    def choose(self, situation):
+        return super().choose(replace(situation, teammates={}))
+
+
+PLANNERS = [SeekHops, NoOptimism, NoSharedOpening, OneLookAhead, OneLookAheadNoIntents]
+UNDER_LOSS = [SeekHops, NoLoyalty, NoMemoryOfLostLooks, NoSharedOpening, OneLookAhead]
+
+if __name__ == "__main__":
+    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    for scenario, planners in ("base", PLANNERS), ("lossy", UNDER_LOSS):
+        print(bench("nats-paper", [scenario], planners, trials=trials, looks=45).table(), end="\n\n")

@@ -1,0 +1,30 @@
+"""The search for the best settings of `nats` and `guts` on `field`, scored as in field_settings.py.
+
+python benchmarks/nats_field_settings.py
+
+`radio` and `wrong` have the prior and the team of `lost`, and take its settings.
+"""
+
+import numpy as np
+from field_settings import expected_find_time_s
+
+# By scenario: the count of seeds from 0, and each policy's pairs of travel_weight and prior_power.
+SEARCH = {
+    "lost": (
+        3,
+        {
+            "nats": [(0, 0), (0.002, 0), (0, 0.5), (0.002, 0.5), (0.005, 0.5), (0.002, 1)],
+            "guts": [(0, 0), (0, 0.5), (0.01, 0.5), (0.03, 0.5), (0.01, 0.25)],
+        },
+    ),
+    "open": (2, {"nats": [(0, 0), (0.0005, 0), (0.002, 0)], "guts": [(0, 0), (0.005, 0), (0.015, 0)]}),
+    "hills": (2, {"nats": [(0, 0.5), (0.002, 0.5), (0.002, 1)], "guts": [(0, 0.5), (0.01, 0.5)]}),
+}
+
+if __name__ == "__main__":
+    for scenario, (seeds, policies) in SEARCH.items():
+        for policy, pairs in policies.items():
+            for travel_weight, prior_power in pairs:
+                spec = f"{policy},{travel_weight=},{prior_power=}"
+                times_s = [expected_find_time_s(scenario, spec, seed) for seed in range(seeds)]
+                print(scenario, spec, f"{np.mean(times_s):.0f} s", np.round(times_s), flush=True)
