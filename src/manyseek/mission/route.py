@@ -51,7 +51,7 @@ class Route:
         """The same path with fewer points: never below this route, and at most `tolerance_m` above it."""
         steps = np.diff(self.points[:, :2], axis=0)
         along_m = np.append(0.0, np.hypot(*steps.T).cumsum())
-        turns = np.abs(np.diff(np.arctan2(*steps.T))) > 1e-6
+        turns = np.abs(np.diff(np.unwrap(np.arctan2(*steps.T)))) > 1e-6
         hovers = np.diff(along_m) == 0
         corners = np.flatnonzero(np.r_[True, turns | hovers[1:] | hovers[:-1], True][: len(along_m)])
         lifts_m = dict.fromkeys(corners.tolist(), 0.0)

@@ -22,13 +22,13 @@ _FADE = T("FADE", 0.7)  # of the horizon: a find this late counts 1/e
 _TRUST = T("TRUST", 2.0)  # of the horizon: a teammate's claim this far ahead counts 1/e
 _CELL_VISITS = T("VISITS", 500_000)  # the work of one decision, whatever the map
 _FEWEST_TRIALS = 60
+_REPLANS = 7  # in one horizon: every 20 s for a default drone
 _SITES = 48
 
 
 class SeekLegs(Policy):
     """Keeps a plan a few minutes long, improves it at each decision, and announces all of it."""
 
-    replan_s = T("REPLAN", 20.0)
     replans_on_leads = True
 
     def __init__(self, mission: Mission, robot: Robot, rng: np.random.Generator) -> None:
@@ -37,10 +37,13 @@ class SeekLegs(Policy):
             raise InputError(f"{robot.name} travels, so `seek` needs it to carry a camera.")
         self._camera = self.sensor
         self._vehicles_by_level: dict[int, dict[str, Vehicle]] = {}
+        self.replan_s = _horizon_s(self._vehicles(0)[robot.name]) / _REPLANS
         self._sketch: Sketch | None = None
         self._territories: Territories | None = None
         self._plan = np.empty((0, 3))
         self._last_look_s = -math.inf
+        self._decided_s = -math.inf
+        self._leads: set[int] = set()
         self._hidden_looks = np.zeros(mission.grid.size, np.uint8)
 
     def observe(self, observation: Observation) -> None:
@@ -71,10 +74,8 @@ class SeekLegs(Policy):
             horizon_s,
             _FADE * horizon_s,
         )
-        # A look costs about as much as 30 cells to set up, and a cell three times as much if sight is checked.
-        per_look = 30 + (vehicle.width_m / vehicle.lens.cell_m + 2) ** 2 * (3 if vehicle.lens.steepest else 1)
-        trials = max(int(_CELL_VISITS / (per_look * horizon_s * vehicle.speed_mps / vehicle.stride_m)), _FEWEST_TRIALS)
-        plan, finds = improve(sketch, vehicle, outlook, self._rest_of_plan(pose), self.rng.random((trials, DRAWS)))
+        draws = self.rng.random((self._trials(situation, vehicle), DRAWS))
+        plan, finds = improve(sketch, vehicle, outlook, self._rest_of_plan(pose), draws)
         self._plan = plan[1:]
 
         place, rate = self._territories.best_move(situation, sketch.block_weight, horizon_s)
@@ -107,6 +108,16 @@ class SeekLegs(Policy):
                 plan = [(there.x_m, there.y_m, self.mission.motions[name].height_of(there))]
                 plan += [(step.x_m, step.y_m, step.height_agl_m) for step in teammate.intent]
                 fly(sketch, vehicle, np.array(plan), vehicle.stride_m / 2, horizon_s, _TRUST * horizon_s, 1.0)
+
+    def _trials(self, situation: Situation, vehicle: Vehicle) -> int:
+        """How many changes to try. A plan made a moment ago needs few, unless there is a new lead."""
+        staleness = min(max((situation.time_s - self._decided_s) / self.replan_s, 0.2), 1.0)
+        effort = 1.0 if situation.belief.leads - self._leads else staleness
+        self._decided_s, self._leads = situation.time_s, set(situation.belief.leads)
+        # A look costs about as much as 30 cells to set up, and a cell three times as much if sight is checked.
+        per_look = 30 + (vehicle.width_m / vehicle.lens.cell_m + 2) ** 2 * (3 if vehicle.lens.steepest else 1)
+        looks = _horizon_s(vehicle) * vehicle.speed_mps / vehicle.stride_m
+        return int(effort * max(_CELL_VISITS / (per_look * looks), _FEWEST_TRIALS))
 
     def _rest_of_plan(self, pose: Pose) -> Floats:
         x_m, y_m = self.motion.router.nearest_open(pose.x_m, pose.y_m)

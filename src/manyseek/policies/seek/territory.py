@@ -12,7 +12,7 @@ from manyseek.terrain.grid import Floats
 from manyseek.terrain.paths import Point
 
 _SILENT_S = T("SILENT", 60.0)  # a teammate unheard for this long is taken to be searching its own territory
-_SILENT_WEIGHT = T("SW", 0.35)  # what that territory is still worth, since the teammate may be dead
+_SILENT_WEIGHT = T("SW", 0.6)  # what that territory is still worth, since the teammate may be dead
 _HEARD_WEIGHT = T("HW", 1.0)
 _STAY_S = 600.0  # how long a robot is taken to stay where it moves to
 _EFFICIENCY = 0.7  # the share of a swath's targets that one pass finds
