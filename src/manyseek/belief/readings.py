@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, lapack, qr
 
 from manyseek.belief import sparse_bayes
 from manyseek.errors import InputError
@@ -51,7 +51,7 @@ class LinearSystem(NamedTuple):
         count, cells = self.weights.shape
         if count <= cells:
             return self
-        triangle = np.linalg.qr(np.column_stack(self), mode="r")[:cells]
+        triangle = qr(np.column_stack(self), mode="r")[0][:cells]
         return LinearSystem(np.ascontiguousarray(triangle[:, :-1]), triangle[:, -1])
 
     def solve(self, variances: Floats, values: Floats) -> Floats:

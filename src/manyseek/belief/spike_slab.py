@@ -33,7 +33,8 @@ class RegionBelief:
         self._posterior = Posterior(
             np.zeros((size, size)), np.zeros(size), share, count_ratios, sensor.amplitude, sensor.amplitude_sigma
         )
-        self._maps = _from_prior(self._posterior, expected, maps, self._rng)
+        self._maps, weights = _from_prior(self._posterior, expected, maps, self._rng)
+        self._resample(weights)
 
     def add(self, observation: Observation) -> None:
         self._readings.add(observation)
@@ -90,9 +91,14 @@ def _longest_step(misfit: Floats, step: float) -> float:
     return step
 
 
-def _from_prior(prior: Posterior, expected: float, maps: int, rng: np.random.Generator) -> Maps:
+def _from_prior(prior: Posterior, expected: float, maps: int, rng: np.random.Generator) -> tuple[Maps, Floats]:
+    """Maps drawn without replacement, and their weights under the prior: independent targets that share no cell."""
     room = len(prior.count_ratios)
     counts = rng.negative_binomial(COUNT_SHAPE, COUNT_SHAPE / (COUNT_SHAPE + expected), maps).clip(max=room)
-    with np.errstate(divide="ignore"):  # the earliest arrivals of a race are a draw without replacement
-        cells = (rng.standard_exponential((maps, len(prior.share))) / prior.share).argsort(axis=1)[:, :room]
-    return Maps(counts, cells.copy(), rng.normal(prior.amplitude, prior.amplitude_sigma, (maps, room)))
+    with np.errstate(divide="ignore"):  # the order of arrival in a race is a draw without replacement
+        cells = (rng.standard_exponential((maps, len(prior.share))) / prior.share).argsort(axis=1)[:, :room].copy()
+    free_share = prior.share[cells[:, ::-1]].cumsum(axis=1)[:, ::-1]  # before each target is placed
+    logs = np.log(free_share).sum(axis=1, where=np.arange(room) < counts[:, None])
+    return Maps(counts, cells, rng.normal(prior.amplitude, prior.amplitude_sigma, cells.shape)), np.exp(
+        logs - logs.max()
+    )

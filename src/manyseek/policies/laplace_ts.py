@@ -26,7 +26,7 @@ class LaplaceTS(Policy):
     def __init__(self, mission: Mission, robot: Robot, rng: np.random.Generator, sparsity: float = 1.0) -> None:
         super().__init__(mission, robot, rng)
         self.region_sensor = region_sensor(mission, robot.sensor, self.name)
-        if not (isinstance(sparsity, int | float) and 0 < sparsity < math.inf):
+        if not 0 < sparsity < math.inf:
             raise InputError(f"The sparsity of {self.name} must be a number above 0.")
         self.readings = RegionReadings(mission)
         self.rectangles = Rectangles(mission.grid)

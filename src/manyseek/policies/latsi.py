@@ -28,7 +28,7 @@ class LATSI(LaplaceTS):
         loss_weight: float = 1.0,
     ) -> None:
         super().__init__(mission, robot, rng, sparsity)
-        if not (isinstance(loss_weight, int | float) and 0 <= loss_weight < math.inf):
+        if not 0 <= loss_weight < math.inf:
             raise InputError("The loss_weight of latsi must be a number, 0 or more.")
         self._loss_weight = loss_weight
 

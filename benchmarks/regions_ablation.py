@@ -1,0 +1,49 @@
+"""What each idea in `seek` buys on the suite `spats-paper`: the policy, and the policy without one idea at a time.
+
+python benchmarks/regions_ablation.py [TRIALS]
+"""
+
+import sys
+
+from manyseek.belief.target_moves import covariance
+from manyseek.bench.study import bench
+from manyseek.policies.seek.regions import SeekRegions
+
+LOOKS = {"five": 60, "one": 36}
+
+
+class NoIntents(SeekRegions):
+    def pending(self, situation):
+        return []
+
+
+class PlainVariance(SeekRegions):
+    """The least predictable reading: no allowance for counts being whole."""
+
+    def __init__(self, mission, robot, rng):
+        super().__init__(mission, robot, rng)
+        self.noise = self._rectangles.sizes
+
+
+class BeliefMapsOnly(SeekRegions):
+    def likely_maps(self):
+        return [self.belief.maps]
+
+
+class ValuesTheTotal(SeekRegions):
+    def doubt(self):
+        return covariance(self.likely_maps(), self.mission.grid.size)
+
+
+POLICIES = {
+    "seek": SeekRegions,
+    "without teammates' intents": NoIntents,
+    "variance for information": PlainVariance,
+    "the belief's maps alone": BeliefMapsOnly,
+    "valuing the total count": ValuesTheTotal,
+}
+
+if __name__ == "__main__":
+    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 100
+    for scenario, looks in LOOKS.items():
+        print(bench("spats-paper", [scenario], POLICIES, trials=trials, looks=looks).table(), flush=True)

@@ -1,0 +1,72 @@
+import dense_regions as dense
+import numpy as np
+import pytest
+from region_worlds import policy_of, random_readings, region_mission, situation_of, told
+from scipy import stats
+
+from manyseek.policies.policy import Teammate
+from manyseek.policies.rectangles import waypoint_for
+from manyseek.policies.seek.regions import SeekRegions, count_noise
+from manyseek.sensing.observations import Rectangle
+from manyseek.sensing.pose import Pose
+from manyseek.sensing.sensors import RegionSensor
+from manyseek.sim.scenario import Scenario
+from manyseek.sim.simulator import Simulation
+
+MISSION = region_mission(4, 4)
+CELLS = [Rectangle(row, row + 1, column, column + 1) for row in range(4) for column in range(4)]
+
+
+def about_to_read(rectangle, number=1, heard_s=0.0, active=True):
+    return Teammate(MISSION.team[number], heard_s, Pose(5, 5, 0), [waypoint_for(MISSION.grid, rectangle)], active)
+
+
+@pytest.mark.parametrize("size", [1, 4, 16, 36, 64, 256])
+@pytest.mark.parametrize(("cells", "chance"), [(1, 0.2), (1, 0.5), (2, 0.5), (40, 0.01), (40, 0.03)])
+def test_the_variance_formula_is_within_a_tenth_of_the_exact_information(size, cells, chance):
+    counts = stats.binom(cells, chance)
+    exact = dense.information(counts.pmf(np.arange(9)), 16 / size**0.5 * np.arange(9))
+    assert np.log1p(counts.var() / count_noise(RegionSensor(), size)) / 2 == pytest.approx(exact, rel=0.1)
+
+
+def test_it_chooses_as_a_dense_regression_on_the_pending_counts_does():
+    rectangles, _, values = random_readings(MISSION, 2, np.random.default_rng(0), targets=[5, 10])
+    policy, twin = (told(policy_of(SeekRegions, MISSION), rectangles, values) for _ in range(2))
+    pending, looks = [Rectangle(0, 2, 0, 4), Rectangle(1, 4, 1, 3)], dense.all_rectangles(MISSION.grid)
+    maps = [np.isin(range(16), row[:count]) for m in twin.likely_maps() for count, row in zip(*m[:2], strict=True)]
+    known = (dense.weights_of(MISSION.grid, [Rectangle(0, 4, 0, 4), *pending]) > 0) * 1.0
+    noises = [0.5, *(count_noise(RegionSensor(), look.size) for look in pending)]
+    _, left = dense.posterior(np.cov(np.transpose(maps), bias=True), known, np.zeros(3), noises)
+    inside = dense.weights_of(MISSION.grid, looks) > 0
+    ratios = (inside @ left * inside).sum(axis=1) / count_noise(RegionSensor(), inside.sum(axis=1))
+    chosen = policy.choose(situation_of(MISSION, [about_to_read(look, n + 1) for n, look in enumerate(pending)]))
+    assert ratios[looks.index(chosen.rectangle)] == pytest.approx(ratios.max())
+
+
+def test_an_intent_counts_only_while_its_look_can_be_under_way():
+    policy, look = policy_of(SeekRegions, MISSION), Rectangle(0, 2, 0, 4)
+    assert policy.pending(situation_of(MISSION, [about_to_read(look)], time_s=0.75)) == [look]
+    assert policy.pending(situation_of(MISSION, [about_to_read(look)], time_s=1.25)) == []
+    assert policy.pending(situation_of(MISSION, [about_to_read(look, active=False)])) == []
+
+
+def test_once_all_is_settled_each_find_is_read_alone_by_one_robot():
+    lines = [Rectangle(n, n + 1, 0, 4) for n in range(4)] + [Rectangle(0, 4, n, n + 1) for n in range(4)]
+    values = 16 * dense.weights_of(MISSION.grid, lines)[:, [4, 6]].sum(axis=1)
+    policy = told(policy_of(SeekRegions, MISSION), lines, values)
+    assert policy.choose(situation_of(MISSION, [about_to_read(CELLS[4])])).rectangle == CELLS[6]
+    assert told(policy, [CELLS[6]], [16]).choose(situation_of(MISSION)).rectangle == CELLS[4]
+
+
+def test_it_goes_on_to_the_cell_least_ruled_out_when_no_map_has_a_target():
+    mission = region_mission(4, 4, expected=0.01)
+    policy = told(policy_of(SeekRegions, mission), CELLS, [0.0] * 9 + [3.0] + [0.0] * 6)
+    assert policy.belief.probability.max() == 0
+    assert dense.weights_of(mission.grid, [policy.choose(situation_of(mission)).rectangle])[0, 9] > 0
+
+
+@pytest.mark.parametrize("targets", [0, 3])
+def test_the_team_reports_the_targets_and_nothing_else(targets):
+    simulation = Simulation(region_mission(6, 6), Scenario(targets=targets), "seek", seed=1)
+    simulation.advance(10)
+    assert {report.cell for report in simulation.declared} == set(simulation.world.truth.targets)

@@ -1,0 +1,122 @@
+import json
+import math
+from pathlib import Path
+
+import dense_regions as dense
+import numpy as np
+import pytest
+from region_worlds import policy_of, random_readings, region_mission, situation_of, told
+
+from manyseek.belief.block_sparse import CellMeasurements, RegionMeasurements
+from manyseek.belief.readings import RegionReadings
+from manyseek.bench.nats_paper import wedge
+from manyseek.bench.paper import paper_mission
+from manyseek.policies.candidates import Candidates
+from manyseek.policies.rectangles import Rectangles
+from manyseek.policies.spats import SPATS, block_length
+from manyseek.sensing.observations import Rectangle
+from manyseek.terrain.grid import Grid
+
+CASES = json.loads((Path(__file__).parents[1] / "oracles" / "spats.json").read_text())["cases"]
+
+
+def measurements_of(mission, rectangles, values):
+    return RegionMeasurements(told(RegionReadings(mission), rectangles, values).system())
+
+
+@pytest.mark.parametrize("case", CASES, ids=range(len(CASES)))
+def test_it_matches_the_authors_code(case):
+    mission = region_mission(case["rows"], case["columns"], sigma=case["noise_variance"] ** 0.5)
+    assert block_length(mission.grid.size, 4, len(case["readings"])) == case["block_length"]
+    measurements = measurements_of(mission, [Rectangle(*ends) for ends in case["rectangles"]], case["readings"])
+    before, prior = measurements.fit(np.array(case["initial_gamma"]), case["block_length"])
+    assert measurements.mean(before) == pytest.approx(case["posterior_mean"], abs=1e-9)
+    assert prior.scales == pytest.approx(case["final_gamma"], rel=1e-9)
+    losses = policy_of(SPATS, mission).region_losses(measurements, prior, np.array(case["sample"]))
+    assert list(Rectangles(mission.grid)[losses.argmin()]) == case["chosen_rectangle"]
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 6), (5, 1), (4, 3), (3, 7)])
+def test_sums_over_rectangles_match_adding_up_each_one(shape):
+    grid, rng = Grid(*shape, 10.0), np.random.default_rng(0)
+    rectangles, listed = Rectangles(grid), dense.all_rectangles(grid)
+    assert [rectangles[index] for index in range(len(rectangles))] == listed
+    inside, by_cell = dense.weights_of(grid, listed) > 0, rng.standard_normal(grid.size)
+    by_pair = rng.standard_normal((grid.size, grid.size))
+    by_pair += by_pair.T
+    assert rectangles.sizes.tolist() == inside.sum(axis=1).tolist()
+    assert rectangles.sums(by_cell) == pytest.approx(inside @ by_cell)
+    assert rectangles.pair_sums(by_pair) == pytest.approx((inside @ by_pair * inside).sum(axis=1))
+
+
+# Blocks that do not divide the 20 cells, and more readings than cells.
+@pytest.mark.parametrize(("count", "length"), [(0, 5), (2, 20), (5, 7), (9, 3), (12, 1), (30, 2)])
+def test_region_posterior_and_losses_match_the_dense_version(count, length):
+    mission, rng = region_mission(4, 5, sigma=1.7), np.random.default_rng(count)
+    rectangles, weights, values = random_readings(mission, count, rng)
+    scales, variances, sample = rng.random(math.ceil(20 / length)), np.full(count, 1.7**2), rng.exponential(3, 20)
+    mean, covariance, dense_prior = dense.block_em(weights, values, variances, scales, length)
+
+    measurements = measurements_of(mission, rectangles, values)
+    before, prior = measurements.fit(scales, length)
+    assert measurements.mean(before) == pytest.approx(mean, abs=1e-6)
+    assert measurements.covariance(before) == pytest.approx(covariance, abs=1e-6)
+    looks = dense.weights_of(mission.grid, dense.all_rectangles(mission.grid))
+    expected = [dense.loss(dense_prior, weights, values, variances, look[None], [1.7**2], sample) for look in looks]
+    assert policy_of(SPATS, mission).region_losses(measurements, prior, sample) == pytest.approx(expected)
+
+
+def camera_readings(rng):
+    """Thirty readings of 25 cells, as dense arguments and as SPATS keeps them."""
+    cells, values, variances = rng.integers(25, size=30), rng.random(30), rng.uniform(0.005, 0.1, 30)
+    sums = (np.bincount(cells, terms, 25) for terms in (1 / variances, values / variances))
+    return (np.eye(25)[cells], values, variances), CellMeasurements(*sums)
+
+
+@pytest.mark.parametrize("length", [1, 4, 7, 25])
+def test_camera_posterior_and_losses_match_the_dense_version(length):
+    mission, rng = paper_mission(wedge(), targets=2, side=5), np.random.default_rng(length)
+    readings, measurements = camera_readings(rng)
+    scales, sample = rng.random(math.ceil(25 / length)), rng.random(25)
+    mean, _, dense_prior = dense.block_em(*readings, scales, length)
+    before, prior = measurements.fit(scales, length)
+    assert measurements.mean(before) == pytest.approx(mean, abs=1e-6)
+
+    looks = Candidates(mission, mission.team[0]).table
+    entries = [slice(*looks.starts[index : index + 2]) for index in range(len(looks))]
+    expected = [
+        dense.loss(dense_prior, *readings, np.eye(25)[looks.cells[part]], 1 / looks.precisions[part], sample)
+        for part in entries
+    ]
+    assert SPATS.camera_losses(looks, measurements, prior, sample) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("sensing", ["regions", "camera"])
+def test_draws_have_the_posteriors_mean_and_covariance(sensing):
+    rng = np.random.default_rng(1)
+    if sensing == "camera":
+        readings, measurements = camera_readings(rng)
+    else:
+        mission = region_mission(5, 5, sigma=2)
+        rectangles, weights, values = random_readings(mission, 12, rng)
+        readings, measurements = (weights, values, np.full(12, 4.0)), measurements_of(mission, rectangles, values)
+    scales = rng.random(7)
+    mean, covariance, _ = dense.block_em(*readings, scales, 4)
+    prior, spread = measurements.fit(scales, 4)[0], np.sqrt(np.diag(covariance))
+    deviates = (np.array([measurements.draw(prior, rng) for _ in range(1500)]) - mean) / spread
+    assert deviates.mean(axis=0) == pytest.approx(0, abs=0.12)
+    assert np.cov(deviates.T) == pytest.approx(covariance / np.outer(spread, spread), abs=0.15)
+
+
+def test_blocks_start_at_a_robots_share_and_halve_each_round():
+    assert [block_length(35, 3, looks) for looks in range(0, 18, 3)] == [12, 6, 3, 1, 1, 1]
+    assert block_length(35, 3, 2) == 12
+    assert block_length(4, 64, 0) == 1
+
+
+def test_asking_for_the_estimate_does_not_change_the_choice():
+    mission = region_mission()
+    rectangles, _, values = random_readings(mission, 30, np.random.default_rng(0))
+    asked, left_alone = (told(policy_of(SPATS, mission), rectangles, values) for _ in range(2))
+    assert asked.estimate().tolist() == [3, 17]
+    assert asked.choose(situation_of(mission)) == left_alone.choose(situation_of(mission))
