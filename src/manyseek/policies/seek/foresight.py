@@ -1,7 +1,6 @@
 """What a plan is worth: the targets that it is expected to find, with the sooner counting for more."""
 
 import math
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -17,17 +16,19 @@ from manyseek.sensing.sight import Lens, sector_of, trace_footprint
 from manyseek.terrain.grid import Cells, Floats, Mask
 from manyseek.terrain.terrain import interpolate
 
-T = lambda name, default: float(os.environ.get(name, default))
-
 _SKETCH_ROWS = 400  # the sketch holds this many rows of the grid before one cell displaces another
+_LEAST_NATS, _MOST_NATS = 3.0, 11.0  # needed: any look is noisy, and a lead stands out however low the prior
+_LIKELY_LOOKALIKE = 0.15  # from this chance of one, only a close look settles a cell
 _HOPE_AFTER_HIDDEN = 0.75  # what a cell is still worth after something that is not on the map hid it
 _CURVE_STEPS = 32  # for each unit of exposure
-_TURN_S = T("TURN", 0.5)  # charged for each waypoint, so that paths do not wiggle for nothing
-_NEED = T("NEED", 0.47)
+_TURN_S = 0.5  # charged for each waypoint, so that paths do not wiggle for nothing
+_CLIMB_COST = 0.1  # of the time that a change of level takes, for the same reason
+_STRIDE_WIDTHS = 0.3  # imagined looks are at least this far apart, however fast the camera
+_NEED = 0.47  # of the evidence for a report: about enough to raise a lead, which is then followed up
 
 # The chance that a target is found, against its exposure: the evidence expected over the evidence needed.
 # It starts slowly, because a glimpse seldom raises a lead.
-_FOUND = 1 - np.exp(-((np.arange(6 * _CURVE_STEPS) / _CURVE_STEPS) ** T("SHAPE", 1.5)))
+_FOUND = 1 - np.exp(-((np.arange(6 * _CURVE_STEPS) / _CURVE_STEPS) ** 1.5))
 
 _CELL = np.dtype(
     [
@@ -62,9 +63,6 @@ class Vehicle(NamedTuple):
     period_s: float
     stride_m: float  # between imagined looks; each stands for all the real ones in that stretch
     width_m: float  # of its view, roughly
-    need: float
-    curve: Floats
-    turn: float
 
 
 class Sketch(NamedTuple):
@@ -105,11 +103,8 @@ def vehicle_of(mission: Mission, robot: Robot, camera: Camera, noise_level: int)
         motion.speed_mps,
         motion.climb_mps,
         camera.period_s,
-        max(motion.speed_mps * camera.period_s, T("STRIDE", 0.3) * width_m),
+        max(motion.speed_mps * camera.period_s, _STRIDE_WIDTHS * width_m),
         width_m,
-        _NEED,
-        _FOUND,
-        _TURN_S,
     )
 
 
@@ -154,6 +149,7 @@ def fly(
         length_m = max(math.hypot(east, north), 1e-6)
         ramp_m = max(min(abs(rise) / vehicle.climb_mps * vehicle.speed_mps, length_m), 1e-6)
         yaw = vehicle.yaw + (0.0 if vehicle.holds_north else math.atan2(east, north))
+        time_s += _CLIMB_COST * abs(rise) / vehicle.climb_mps
         while ahead_m <= length_m:
             x, y = x0 + east * ahead_m / length_m, y0 + north * ahead_m / length_m
             height = height0 + rise * min(ahead_m / ramp_m, 1.0)
@@ -176,7 +172,7 @@ def fly(
             last_z, stretch_m = z, vehicle.stride_m
             ahead_m += stretch_m
         ahead_m -= length_m
-        time_s += vehicle.turn
+        time_s += _TURN_S
     return finds, faded, len(plan)
 
 
@@ -196,8 +192,8 @@ def _look(sketch: Sketch, vehicle: Vehicle, x: float, y: float, count: int, look
             needed = math.log(sketch.report_at / (1 - sketch.report_at) * (1 - probability) / probability)
             entry.key, entry.flight = first_key + cell, 0
             entry.unclaimed = weight * probability if sketch.probability[cell] < sketch.report_at else 0.0
-            entry.per_nat = 1 / (vehicle.need * min(max(needed, 3.0), 11.0))
-            entry.per_far_nat = entry.per_nat * max(1 - sketch.lookalike_probability[cell] / 0.15, 0.0)
+            entry.per_nat = 1 / (_NEED * min(max(needed, _LEAST_NATS), _MOST_NATS))
+            entry.per_far_nat = entry.per_nat * max(1 - sketch.lookalike_probability[cell] / _LIKELY_LOOKALIKE, 0.0)
         if entry.flight != flight:
             entry.flight, entry.worth = flight, entry.unclaimed
             entry.exposure, entry.found, entry.sectors, entry.unhidden = 0.0, 0.0, 0, 0.0 if hidden else 1.0
@@ -213,7 +209,7 @@ def _look(sketch: Sketch, vehicle: Vehicle, x: float, y: float, count: int, look
                 entry.unhidden += (1 - entry.unhidden) * in_view
         nats = vehicle.nats_by_range[min(int(range_m / RANGE_STEP_M + 0.5), RANGE_BINS - 1)]
         entry.exposure += looks * nats * per_nat
-        found = entry.unhidden * vehicle.curve[min(int(entry.exposure * _CURVE_STEPS + 0.5), len(vehicle.curve) - 1)]
+        found = entry.unhidden * _FOUND[min(int(entry.exposure * _CURVE_STEPS + 0.5), len(_FOUND) - 1)]
         more = entry.worth * (found - entry.found)
         entry.found = found
         entry.unclaimed -= claim * more

@@ -9,7 +9,7 @@ from manyseek.mission.mission import Mission
 from manyseek.mission.route import Waypoint
 from manyseek.mission.team import Hopper, Robot
 from manyseek.policies.policy import Policy, Situation
-from manyseek.policies.seek.foresight import Sketch, T, Vehicle, fly, sketch_of, vehicle_of
+from manyseek.policies.seek.foresight import Sketch, Vehicle, fly, sketch_of, vehicle_of
 from manyseek.policies.seek.improve import DRAWS, Outlook, improve
 from manyseek.policies.seek.territory import Territories
 from manyseek.sensing.observations import Look, Observation
@@ -17,10 +17,12 @@ from manyseek.sensing.pose import Pose
 from manyseek.sensing.sensors import Camera
 from manyseek.terrain.grid import Floats
 
-_HORIZON_WIDTHS = T("HOR", 12)  # a plan is this many views long
-_FADE = T("FADE", 0.7)  # of the horizon: a find this late counts 1/e
-_TRUST = T("TRUST", 2.0)  # of the horizon: a teammate's claim this far ahead counts 1/e
-_CELL_VISITS = T("VISITS", 500_000)  # the work of one decision, whatever the map
+_HORIZON_WIDTHS = 12  # a plan is this many views long
+_FADE = 0.7  # of the horizon: a find this late counts 1/e
+_TRUST = 2.0  # of the horizon: a teammate's claim this far ahead counts 1/e
+_INTENT_LIFE = 2.0  # horizons: then it expires, in case its author died before flying it
+_WORTH_MOVING = 1.3  # how much better distant ground must be
+_CELL_VISITS = 500_000  # the work of one decision, whatever the map
 _FEWEST_TRIALS = 60
 _REPLANS = 7  # in one horizon: every 20 s for a default drone
 _SITES = 48
@@ -79,7 +81,7 @@ class SeekLegs(Policy):
         self._plan = plan[1:]
 
         place, rate = self._territories.best_move(situation, sketch.block_weight, horizon_s)
-        if rate > T("MOVE", 1.3) * finds / horizon_s or not len(self._plan):
+        if rate > _WORTH_MOVING * finds / horizon_s or not len(self._plan):
             self._plan = np.array([[*self.motion.router.nearest_open(*place), np.median(self.motion.levels_m)]])
         return [Waypoint(*row) for row in self._plan.tolist()]
 
@@ -102,8 +104,7 @@ class SeekLegs(Policy):
             vehicle, there = vehicles[name], teammate.pose
             horizon_s = _horizon_s(vehicle)
             apart_m = math.hypot(there.x_m - pose.x_m, there.y_m - pose.y_m)
-            # An intent expires some time after it should have been flown, in case its author died first.
-            expired = situation.time_s - teammate.heard_s > T("EXPIRE", 2) * horizon_s
+            expired = situation.time_s - teammate.heard_s > _INTENT_LIFE * horizon_s
             if not expired and apart_m < reach_m + horizon_s * vehicle.speed_mps / 2:
                 plan = [(there.x_m, there.y_m, self.mission.motions[name].height_of(there))]
                 plan += [(step.x_m, step.y_m, step.height_agl_m) for step in teammate.intent]

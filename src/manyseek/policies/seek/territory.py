@@ -7,13 +7,12 @@ from scipy import ndimage
 
 from manyseek.belief.belief import Belief
 from manyseek.policies.policy import Situation
-from manyseek.policies.seek.foresight import T, Vehicle
+from manyseek.policies.seek.foresight import Vehicle
 from manyseek.terrain.grid import Floats
 from manyseek.terrain.paths import Point
 
-_SILENT_S = T("SILENT", 60.0)  # a teammate unheard for this long is taken to be searching its own territory
-_SILENT_WEIGHT = T("SW", 0.6)  # what that territory is still worth, since the teammate may be dead
-_HEARD_WEIGHT = T("HW", 1.0)
+_SILENT_S = 60.0  # a teammate unheard for this long is taken to be searching its own territory
+_SILENT_WEIGHT = 0.55  # what that territory is still worth, since the teammate may be dead
 _STAY_S = 600.0  # how long a robot is taken to stay where it moves to
 _EFFICIENCY = 0.7  # the share of a swath's targets that one pass finds
 
@@ -45,7 +44,7 @@ class Territories:
             teammate = situation.teammates.get(name)
             silence = min((situation.time_s - teammate.heard_s) / _SILENT_S, 1.0) if teammate else 1.0
             is_rival = name != self._name and (teammate is None or teammate.active)
-            by_owner.append(_HEARD_WEIGHT - (_HEARD_WEIGHT - _SILENT_WEIGHT) * silence**2 if is_rival else 1.0)
+            by_owner.append(1 - (1 - _SILENT_WEIGHT) * silence**2 if is_rival else 1.0)
         return np.array(by_owner)[self._owners]
 
     def best_move(self, situation: Situation, weights: Floats, horizon_s: float) -> tuple[Point, float]:
