@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 from dataclasses import replace
 from functools import partial
@@ -21,7 +22,8 @@ from manyseek.policies.nats import NATS
 from manyseek.sim.scenario import Scenario
 from manyseek.sim.simulator import Simulation
 
-SAMPLES = Path(__file__).parents[1] / "samples"
+ROOT = Path(__file__).parents[2]
+SAMPLES = ROOT / "tests" / "samples"
 quick = partial(bench, "nats-paper", ["base"], trials=3, looks=8, jobs=1)
 
 
@@ -147,3 +149,24 @@ def test_the_command_prints_json_writes_figures_and_resumes_by_default(tmp_path,
     assert len(read_csv(folder / "recovery.csv")) == 10
     monkeypatch.setattr(figures, "draw_figures", lambda *_: None)
     assert "4 trials were there already" in CliRunner().invoke(app, command, catch_exceptions=False).stdout
+
+
+@pytest.mark.slow
+def test_the_commands_in_the_docs_run(tmp_path, monkeypatch, no_figures):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
+    pages = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("benchmarks.md", "your-policy.md"))
+    commands = re.findall(r"^manyseek (bench nats-paper .*)", pages, re.MULTILINE)
+    assert len(commands) >= 5
+    for command in commands:
+        result = CliRunner().invoke(app, f"{command} --trials 1 --looks 3 --jobs 1 --json", catch_exceptions=False)
+        assert len(json.loads(result.stdout)) >= 2
+
+
+@pytest.mark.slow
+def test_a_mission_file_gives_the_same_result_in_worker_processes():
+    (path,) = (SAMPLES / "mission").glob("*.toml")
+    study = partial(bench, path, policies=["sweep", "nats"], trials=2)
+    here = study(jobs=1)
+    assert here.rows[0]["found_share"] > 0
+    assert untimed(study(jobs=2)) == untimed(here)

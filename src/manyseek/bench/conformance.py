@@ -13,7 +13,7 @@ from manyseek.mission.route import Waypoint
 from manyseek.mission.team import Robot, Rover
 from manyseek.policies.policy import Policy, PolicyMaker, Situation
 from manyseek.policies.registry import find_policy
-from manyseek.sensing.observations import Clue, Observation, Order, Verdict
+from manyseek.sensing.observations import Clue, Content, Observation, Order, Verdict
 from manyseek.sim.scenario import Failure, Links, Scenario
 from manyseek.sim.simulator import Simulation
 from manyseek.terrain.sample import sample_elevation
@@ -54,7 +54,7 @@ def _choices(make: PolicyMaker, mission: Mission, scenario: Scenario) -> Choices
     simulation.advance(_LOOKS * max(mission.sensors[robot.sensor].period_s for robot in mission.team))
 
     listener = make(mission, mission.team[0], np.random.default_rng(0))
-    from_people = Clue(*mission.home), Verdict(*mission.home, confirmed=False), Order("resume")
+    from_people: list[Content] = [Clue(*mission.home), Verdict(*mission.home, confirmed=False), Order("resume")]
     extra = [Observation("station", 0, sequence, 0.0, content) for sequence, content in enumerate(from_people)]
     for observation in [*simulation.observations[:_LOOKS], *extra]:
         listener.observe(observation)
@@ -105,5 +105,5 @@ def _require(kept: bool, fault: str) -> None:
 
 def _small_mission() -> Mission:
     grid, elevation_m = sample_elevation(600, 20)
-    team = [*drones(2), Rover(name="rover", max_slope_deg=60)]
+    team: list[Robot] = [*drones(2), Rover(name="rover", max_slope_deg=60)]
     return Mission(Terrain.from_elevation(grid, elevation_m), team, (grid.width_m / 2, grid.cell_m / 2))

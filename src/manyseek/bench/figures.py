@@ -20,7 +20,12 @@ from manyseek.terrain.grid import Floats
 Styles = Mapping[str, dict[str, Any]]
 
 _MOST_COLUMNS = 4
-_LOOK = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "axes.titlesize": "medium"}
+_LOOK: dict[Any, Any] = {
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": "medium",
+}
 
 
 def draw_figures(rows: Sequence[Row], outcomes: Outcomes, folder: Path) -> None:

@@ -53,7 +53,8 @@ def mean_find_time_s(outcome: Outcome) -> float:
 
 def recovery(outcomes: Sequence[Outcome], belief: bool = False) -> Floats:
     """The share of trials recovered at each look: the first row as measured, and a row for each resample."""
-    return _means([[mark == "1" for mark in (o.belief_recovered if belief else o.recovered)] for o in outcomes])
+    marks = "".join(o.belief_recovered if belief else o.recovered for o in outcomes)
+    return _means(np.frombuffer(marks.encode(), "S1").reshape(len(outcomes), -1) == b"1")
 
 
 def found_by(outcomes: Sequence[Outcome], times_s: Floats) -> Floats:

@@ -41,8 +41,10 @@ def mission_suite(mission: Mission, scenario: Scenario, name: str = "mission") -
     hops = all(isinstance(robot, Hopper) for robot in mission.team)
     if any(isinstance(mission.sensors[robot.sensor], RegionSensor) for robot in mission.team):
         names = ["seek", "spats", "latsi", "rsi", "point"]
+    elif hops:
+        names = list(nats_paper.policies("base"))
     else:
-        names = list(nats_paper.policies("base") if hops else field.policies("open"))
+        names = ["seek", "sweep", "spiral", "greedy", "nats,prior_power=0.5", "guts,prior_power=0.5"]
     if not hops and math.isinf(mission.search.time_limit_min):
         raise InputError(f"{name}: give time_limit_min a finite value. A target never found counts as that long.")
     policies = partial(_same_policies, [mission.search.policy, *names])

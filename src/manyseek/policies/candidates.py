@@ -141,19 +141,20 @@ class Candidates:
         return Looks(places, starts, cells, ranges_m, sensor.detector.sigma_at(ranges_m) ** -2.0)
 
     def _whole_table(self) -> Looks | None:
-        grid, places, traced_cells = self._mission.grid, [], 0
+        grid, total, traced_cells = self._mission.grid, 0, 0
+        places = []
         for height_m in self._heights_m:
             step = self._spacing_cells(height_m)
             rows, columns = (np.arange((side - 1) % step // 2, side, step) for side in grid.shape)
             cells = (rows[:, None] * grid.columns + columns).ravel()
             cells = cells[~self._motion.router.blocked.flat[cells]]
             count = len(cells) * len(self._yaws_deg)
-            traced_cells += count * 4 * step**2
-            if sum(map(len, places)) + count > MOST_IN_TABLE or traced_cells > _MOST_TRACED_CELLS:
+            total, traced_cells = total + count, traced_cells + count * 4 * step**2
+            if total > MOST_IN_TABLE or traced_cells > _MOST_TRACED_CELLS:
                 return None
             x_m, y_m = grid.center_of(cells.repeat(len(self._yaws_deg)))
             places.append(np.column_stack([x_m, y_m, np.full(count, height_m), np.tile(self._yaws_deg, len(cells))]))
-        if not sum(map(len, places)):
+        if not total:
             return None
         looks = self.trace(np.concatenate(places))
         return looks.pick(np.diff(looks.starts).nonzero()[0]) if len(looks.cells) else None

@@ -43,7 +43,7 @@ class SeekHops(Policy):
 
     def __init__(self, mission: Mission, robot: Robot, rng: np.random.Generator) -> None:
         super().__init__(mission, robot, rng)
-        hoppers = [mate for mate in mission.team if isinstance(mate, Hopper)]
+        hoppers: list[Robot] = [mate for mate in mission.team if isinstance(mate, Hopper)]
         self._team = [mate for mate in hoppers if not isinstance(mission.sensors[mate.sensor], RegionSensor)]
         self._candidates = {mate.sensor: Candidates(mission, mate) for mate in self._team}
         self._depth = math.ceil(self.horizon / len(self._team))

@@ -46,7 +46,7 @@ def improve(
                 values[look] = value
             if announced[place] >= 0:
                 values[announced[place]] *= 1 + loyalty
-            best = values.argmax()
+            best = int(values.argmax())
             schedule[place] = _draw(values, best, temperature, rng) if temperature else best
 
 
