@@ -140,7 +140,8 @@ class Agent:
         for command in commands:
             if isinstance(command, Keep):
                 self.policy.observe(command.observation)
-                if isinstance(command.observation.content, Clue):
+                if self._rule and isinstance(command.observation.content, Clue):
+                    self._rule.renew(time_s)
                     self._reopen(time_s)
         grid, found = self.mission.grid, self.belief.found
         if found != self._known_finds:
@@ -179,6 +180,8 @@ class Agent:
             self._going_home, self._replan_at_s = None, time_s
         if self._going_home or self._rule is None:
             return []
+        if self.policy.has_work:
+            self._rule.renew(time_s)
         if reason := "recalled" if self.peer.recalled else self._rule.reason(time_s):
             return self._go_home(time_s, reason)
         return self._decide(time_s) if time_s >= self._replan_at_s else []

@@ -14,21 +14,18 @@ class FinishingRule:
         self._search = belief.mission.search
         self._step = _PROGRESS_CELLS * belief.expected_at_start / belief.mission.terrain.area.sum()
         self._start_s = start_s
-        self._progress_s = start_s
-        self._mark = float("inf")
+        self.renew(start_s)
 
     def renew(self, time_s: float) -> None:
-        """Give the search a fresh allowance of patience."""
-        self._progress_s = time_s
+        """Give the search a fresh allowance of patience, and measure progress from here."""
+        self._progress_s, self._least_unseen = time_s, float("inf")
 
     def reason(self, time_s: float) -> FinishReason | None:
         belief, search = self._belief, self._search
         remaining = belief.remaining
         unseen = remaining - sum(float(belief.probability[cell]) for cell in belief.leads)
-        if unseen < self._mark - self._step:
-            self._mark, self._progress_s = unseen, time_s
-        elif unseen > self._mark:
-            self._mark = unseen if unseen > 1.5 * self._mark else self._mark  # a clue reopened the search
+        if unseen < self._least_unseen - self._step:
+            self._least_unseen, self._progress_s = unseen, time_s
         if remaining < (1 - search.finish_at) * belief.expected_at_start and not belief.leads:
             return "searched"
         if time_s - self._start_s >= 60 * search.time_limit_min:

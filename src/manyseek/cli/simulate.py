@@ -1,6 +1,5 @@
 """`manyseek simulate`, and the parts of it that other commands share."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -58,7 +57,6 @@ def simulate(
     else:
         plan = load_mission(mission)
         scenario = load_scenario(mission, plan)
-    sys.path.append(str(Path.cwd()))  # for module:Class
     if render:
         from manyseek.vision.simulation import simulate_rendered
 
