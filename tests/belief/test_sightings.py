@@ -92,3 +92,18 @@ def test_a_sighting_does_not_undo_the_search_of_other_ground():
     assert before.detection_chance() > 0.9
     for region in None, mission.terrain.area:
         assert 0 < before.detection_chance(region) - after.detection_chance(region) < 0.01
+
+
+def test_the_chance_of_detection_is_steady_under_a_lead_and_a_clue():
+    mission = small_mission(side=40, search=Search(expected_targets=0.2))
+    looks = [look(x_m, y_m, 80.0) for x_m in range(40, 400, 80) for y_m in range(40, 800, 80)]  # the western half
+    glimpse = look(*PLACE, 100.0, lambda cells: 1.0 * (cells == CELL))
+
+    def chance(*more):
+        belief = Belief(mission, in_turn(*looks, *more))
+        assert belief.detection_chance(mission.terrain.area) == pytest.approx(belief.detection_chance(), abs=1e-5)
+        return belief.detection_chance()
+
+    assert Belief(mission, in_turn(*[glimpse] * 5)).leads and chance(*[glimpse] * 5) > chance() > 0.4
+    # A clue moves the question to its own ground, which has been searched or has not.
+    assert 0.1 < chance(Clue(620.0, 400.0, 150.0, 30.0)) < chance() < chance(Clue(180.0, 400.0, 150.0, 30.0))

@@ -55,14 +55,18 @@ class Belief:
         )
         self.leads: set[int] = set()  # cells that something points to, and that are not yet sure
         self.found: set[int] = set()  # cells sure enough to report
+        self._from_clues = np.zeros(grid.size, np.int32)
+        self._clue_mass = 0  # what clues have added to the prior, in MASS_UNIT
         self._history = History()
         self._sighted: set[int] = set()
         self._sighting_centers: set[int] = set()
         self._last_sighting: tuple[float, str, int, int] | None = None
         self._refresh(np.arange(grid.size))
         self.expected_at_start = self.remaining
-        for observation in sorted(observations, key=lambda observation: observation.order):  # the quickest order
-            self.add(observation)
+        if in_order := sorted(observations, key=lambda observation: observation.order):  # the quickest order
+            for observation in in_order:
+                self._weigh(observation)
+            self._refresh(np.arange(grid.size))
 
     @property
     def probability(self) -> Floats:
@@ -86,17 +90,17 @@ class Belief:
     def detection_chance(self, region: Mask | None = None) -> float:
         """The chance that a target in `region`, or anywhere in the area, would have been reported by now.
 
-        A sighting makes its own cells unsearched again, but takes nothing from the search of the others.
+        An open lead or a sighting makes its own cells unsearched again, and takes nothing from the search of others.
         """
-        sighted = np.fromiter(self._sighted, np.int64, len(self._sighted))
+        raised = np.array(sorted(self._sighted | self.leads), np.int64)
         if region is None:
-            before, left = self.expected_at_start, self.remaining
+            before, left = self.expected_at_start + self._clue_mass / MASS_UNIT, self.remaining
         else:
             inside = region.ravel()
             before, left = self._prior_probability(inside).sum(), self.unreported(inside).sum(dtype=float)
-            sighted = sighted[inside[sighted]]
-        if len(sighted):
-            left -= np.maximum(self.unreported(sighted) - self._prior_probability(sighted), 0).sum()
+            raised = raised[inside[raised]]
+        if len(raised):
+            left -= np.maximum(self.unreported(raised) - self._prior_probability(raised), 0).sum()
         return max(float(1 - left / before), 0.0) if before else 0.0
 
     def detection_chance_by_cell(self) -> Floats:
@@ -110,6 +114,10 @@ class Belief:
         return np.where(probability < self.evidence.report_at, probability, 0)
 
     def add(self, observation: Observation) -> None:
+        self._refresh(self._weigh(observation))
+
+    def _weigh(self, observation: Observation) -> Cells:
+        """Add an observation to the sums, and give the cells that it touched."""
         grid = self.mission.grid
         match observation.content:
             case Look() as look:
@@ -118,7 +126,7 @@ class Belief:
                 self._history.add(observation, look.window)
                 if self._last_sighting and observation.order < self._last_sighting:
                     self._replay(cells[[cell in self._sighted for cell in cells.tolist()]])
-                self._refresh(cells)
+                return cells
             case Verdict() | Sighting() as word:
                 cells = _cells_of(grid, word)
                 if isinstance(word, Sighting):
@@ -127,13 +135,14 @@ class Belief:
                     self._last_sighting = max(observation.order, self._last_sighting or observation.order)
                 self._history.add(observation, Rectangle.around(grid, cells))
                 self._replay(cells)
-                self._refresh(cells)
+                return cells
             case Clue() as clue:
-                self._add_clue(clue)
+                return self._add_clue(clue)
             case RegionReading(name, rectangle, value) if (
                 rectangle.size == 1
             ):  # wider ones need a posterior over regions
-                self._add_reading(name, rectangle.first_row * grid.columns + rectangle.first_column, value)
+                return self._add_reading(name, rectangle.first_row * grid.columns + rectangle.first_column, value)
+        return np.empty(0, np.int64)
 
     def _add_look(self, look: Look, cells: Cells, steps: Steps) -> None:
         sensor = self.mission.sensors[look.sensor]
@@ -164,16 +173,20 @@ class Belief:
                     chances, wanted = _spread(grid, sighting, around), _among(around, cells)
                     add_sighting(evidence, around[wanted], chances[wanted], sighting.sure)
 
-    def _add_clue(self, clue: Clue) -> None:
+    def _add_clue(self, clue: Clue) -> Cells:
         grid = self.mission.grid
         cells = grid.cells_within(clue.x_m, clue.y_m, clue.radius_m)
         x_m, y_m = grid.center_of(cells)
         nearness = 1 - ((x_m - clue.x_m) ** 2 + (y_m - clue.y_m) ** 2) / (clue.radius_m + grid.cell_m) ** 2
         nats = np.log1p((clue.weight - 1) * nearness.clip(0))
-        self.evidence.from_people[cells] += np.rint(EVIDENCE_UNIT * nats).astype(np.int32)
-        self._refresh(cells)
+        before = self._prior_probability(cells)
+        for sums in self.evidence.from_people, self._from_clues:
+            sums[cells] += np.rint(EVIDENCE_UNIT * nats).astype(np.int32)
+        masses = (np.array([before, self._prior_probability(cells)]) * MASS_UNIT).astype(np.int64).sum(axis=1)
+        self._clue_mass += int(masses[1] - masses[0])
+        return cells
 
-    def _add_reading(self, name: str, cell: int, value: float) -> None:
+    def _add_reading(self, name: str, cell: int, value: float) -> Cells:
         sensor = self.mission.sensors[name]
         if not isinstance(sensor, RegionSensor):
             raise ValueError("only a region sensor takes readings")
@@ -181,7 +194,7 @@ class Belief:
         misfits = (value / sensor.sigma) ** 2 - ((value - sensor.amplitude) / spread) ** 2
         nats = min(max(misfits / 2 + math.log(sensor.sigma / spread), -_MOST_READING_NATS), _MOST_READING_NATS)
         self.evidence.from_people[cell] += round(EVIDENCE_UNIT * nats)
-        self._refresh(np.array([cell]))
+        return np.array([cell])
 
     def _refresh(self, cells: Cells) -> None:
         evidence = self.evidence
@@ -197,8 +210,10 @@ class Belief:
                 self.leads.add(cell)
 
     def _prior_probability(self, cells: Cells | Mask | slice = slice(None)) -> Floats:
+        """Before any look. A clue changes the prior, so it is in this."""
         odds = self.evidence.prior_odds[cells]
-        return odds / (1 + odds * (1 + self.evidence.lookalike_ratio))
+        target = odds * np.exp(np.minimum(self._from_clues[cells] / EVIDENCE_UNIT, 100))
+        return target / (1 + target + odds * self.evidence.lookalike_ratio)
 
 
 def _cells_of(grid: Grid, word: Verdict | Sighting) -> Cells:
