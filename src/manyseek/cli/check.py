@@ -1,7 +1,7 @@
 """`manyseek check`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -23,7 +23,7 @@ def check(
     from manyseek.sorties.check import check_plan
     from manyseek.sorties.fleet import aircraft_for
 
-    search, rows, lines = load_mission(mission), [], []
+    search, rows, lines = load_mission(mission), list[dict[str, Any]](), []
     for path in files:
         found = check_plan(search, aircraft_for(search, path, aircraft), path)
         rows.append({"file": str(path), "aircraft": found.aircraft.name, "problems": found.problems})

@@ -82,6 +82,7 @@ def _figures(briefing: "Briefing") -> dict[str, Any]:
                 "items": inspection.items,
                 "clearance_m": round(inspection.clearance_m or 0, 1),
                 "failsafe_height_m": failsafe_height_m,
+                "return_may_trespass": inspection.return_may_trespass,
                 "leads": leads,
             }
             for sortie, inspection, failsafe_height_m, leads in briefing.sorties
@@ -118,6 +119,8 @@ def _describe(result: dict[str, Any], book: "Logbook") -> str:
         f"Every file passed its check. Take off at {lat:.5f}, {lon:.5f}, where the ground is at {start_m:.0f} m."
     )
     lines.append(f"Chance of detection: {before} now, {after} once these are flown and their footage is checked.")
+    if any(sortie["return_may_trespass"] for sortie in result["sorties"]):
+        lines.append("A straight failsafe return can cross a no-go zone or ground of unknown height.")
     if result["unvisited_leads"]:
         lines.append(f"No close look in this plan at{''.join(f' L{rank}' for rank in result['unvisited_leads'])}.")
     if result["out_of_range_share"] >= 0.01:

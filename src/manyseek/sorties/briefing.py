@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -84,7 +84,10 @@ def _leads_seen(belief: Belief, sortie: Sortie) -> list[int]:
 
 def briefing_page(briefing: Briefing) -> str:
     belief, mission = briefing.belief, briefing.belief.mission
-    context = belief_context(belief) | {"finds": finds(belief), "colours": style.robot_colours(mission.motions)}
+    context: dict[str, Any] = belief_context(belief) | {
+        "finds": finds(belief),
+        "colours": style.robot_colours(mission.motions),
+    }
     pins = [
         Pin("start", *mission.home),
         *(find_pin(n, find, find.stands) for n, find in enumerate(context["finds"], 1)),

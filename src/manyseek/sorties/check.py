@@ -51,7 +51,7 @@ class Inspection:
     clearance_m: float | None = None  # the least, above the highest ground of the cell below
     greatest_height_m: float | None = None  # above the ground right below
     failsafe_height_m: float | None = None  # above take-off: clears all ground on a straight return from any point
-    return_crosses_no_go: bool = False
+    return_may_trespass: bool = False  # a straight return may cross a no-go zone or unknown ground
 
 
 class _Stop(NamedTuple):
@@ -95,7 +95,7 @@ def check_plan(mission: Mission, aircraft: Drone, path: Path | str) -> Inspectio
     ridge_m = float(np.fmax.reduce(terrain.highest_m.ravel()[below]))
     failsafe_m = math.ceil(ridge_m + aircraft.clearance_m - stops[0].altitude_amsl_m)
     returns = shapely.linestrings([[table[0, 1:3], place] for place in table[:, 1:3]])
-    crosses = bool(shapely.intersects(returns, terrain.no_go_outline).any())
+    crosses = bool(shapely.intersects(returns, terrain.no_go_outline).any() or not terrain.known.flat[below].all())
     return Inspection(
         path, aircraft, count, problems + leg_problems, sortie, heights_m[0], heights_m[1], failsafe_m, crosses
     )

@@ -16,6 +16,7 @@ POSITION_COLUMNS = {
 }
 FIRST_DATE_S = 1e9  # in 2001; an earlier time counts from the start of a log, and has no date
 _LAST_DATE_S = 1e10
+_FOOT_M = 0.3048
 _NO_DAY = datetime(1970, 1, 2)
 
 
@@ -37,8 +38,10 @@ def position_in(row: Row) -> LatLon:
 
 
 def metres_in(row: Row, column: str) -> float:
+    if typed := re.fullmatch(r"(-?\d+(?:\.\d{1,2})?)\s*(m|ft)", row.text(column).lower()):
+        return float(typed[1]) * (_FOOT_M if typed[2] == "ft" else 1.0)
     in_feet = re.search(r"(?<![a-z])(ft|feet)(?![a-z])", row.header(column).lower())
-    return row.number(column) * (0.3048 if in_feet else 1.0)
+    return row.number(column) * (_FOOT_M if in_feet else 1.0)
 
 
 def time_in(row: Row) -> float:
@@ -64,7 +67,7 @@ def _moment(row: Row, text: str) -> datetime:
         pass
     try:
         orders = (False,) if re.match(r"\d{4}", text) else (False, True)
-        readings = {parser.parse(text, _NO_DAY, dayfirst=day_first) for day_first in orders}
+        readings = {parser.parse(text, default=_NO_DAY, dayfirst=day_first) for day_first in orders}
     except (ValueError, OverflowError):
         raise row.error(f"{text!r} is not a time. Write it like 2026-05-31 14:05:09.") from None
     if len(readings) > 1:

@@ -42,6 +42,10 @@ def flight_of_track(mission: Mission, camera: Camera, track: Track, heights: Hei
     places = np.column_stack(mission.grid.to_xy(lat, lon))
     if len(times_s) < 2:
         raise InputError("it has fewer than two positions at different times.")
+    if times_s[-1] - times_s[0] < 1:
+        raise InputError(
+            "its times span less than a second. If they are a spreadsheet's day numbers, format them as dates."
+        )
     if not (near := _near_map(mission, places)).any():
         raise InputError(f"it lies off the mission's map, at {lat[0]:.4f}, {lon[0]:.4f}.")
     ground_m = interpolate_along(mission.terrain.elevation_m, float(mission.grid.cell_m), np.nan_to_num(places))

@@ -37,7 +37,7 @@ def write_plan(
     """Into a new or empty folder: each sortie as .plan and .waypoints, maps to look at, and a page to print."""
     folder = claim_folder(folder)
     with tempfile.TemporaryDirectory(prefix=".unchecked-", dir=folder) as name:
-        staging, files, inspections = Path(name), [], []
+        staging, files, inspections = Path(name), list[Path](), []
         for sortie in sorties:
             stem = re.sub(r"[^\w-]", "_", sortie.name)
             while any(file.stem.lower() == stem.lower() for file in files):

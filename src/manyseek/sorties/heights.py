@@ -32,6 +32,7 @@ class Band(NamedTuple):
     high_m: float
     cruise_m: float
     tolerance_m: float
+    floor_m: float  # where the surface stands above steep ground, it may come down this far to stay under its ceiling
 
 
 def bands(mission: Mission) -> dict[str, Band]:
@@ -47,14 +48,14 @@ def bands(mission: Mission) -> dict[str, Band]:
             high_m = min(drone.max_height_agl_m - tolerance_m, ceiling_m)
             if gap_m and rank:
                 # The stack is centred on the best height, but leaves room for those below.
-                room_m = max(below.min_height_agl_m + gap_m * (rank - index) for index, below in enumerate(drones))
-                low_m = high_m = min(high_m, max(best_m[rank] + gap_m * (rank - (len(drones) - 1) / 2), room_m))
+                floor_m = max(other.min_height_agl_m + gap_m * (rank - n) for n, other in enumerate(drones[: rank + 1]))
+                low_m = high_m = min(high_m, max(best_m[rank] + gap_m * (rank - (len(drones) - 1) / 2), floor_m))
                 ceiling_m = high_m - gap_m
             else:
-                low_m = drone.min_height_agl_m
+                low_m = floor_m = drone.min_height_agl_m
             if high_m < drone.min_height_agl_m:
                 break
-            result[drone.name] = Band(low_m, high_m, min(max(best_m[rank], low_m), high_m), tolerance_m)
+            result[drone.name] = Band(low_m, high_m, min(max(best_m[rank], low_m), high_m), tolerance_m, floor_m)
         else:
             return result
     raise InputError(

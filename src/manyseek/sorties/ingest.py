@@ -94,7 +94,8 @@ def ingest(
 def _files(paths: Iterable[Path]) -> tuple[dict[Path, bool], list[Receipt]]:
     """Each file, with whether it was only found in a folder; and what the folders hold besides."""
     readable = *_PHOTOS, *_TABLES, *_TRACK_READERS
-    files, skipped = {}, []
+    files: dict[Path, bool] = {}
+    skipped = []
     for path in paths:
         if path.is_dir():
             inside = sorted(file for file in path.rglob("*") if file.is_file() and not file.name.startswith("."))

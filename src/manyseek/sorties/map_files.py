@@ -13,7 +13,7 @@ from manyseek.belief.belief import Belief
 from manyseek.mission.mission import Mission
 from manyseek.report import style
 from manyseek.report.exports import Feature, feature, write_geojson
-from manyseek.report.findings import SEARCHED_AT, finds, ranked_leads
+from manyseek.report.findings import SEARCHED_AT, Place, finds, ranked_leads
 from manyseek.report.segments import standings
 from manyseek.sorties.sortie import Sortie
 from manyseek.terrain.grid import Floats, Grid
@@ -62,6 +62,7 @@ def gap_outlines(belief: Belief) -> list[shapely.Polygon]:
 
 def _search_features(belief: Belief) -> Iterator[Feature]:
     grid = belief.mission.grid
+    points: list[tuple[str, str, Place, str]]
     points = [(f"Report {n}", "report", find.place, find.status) for n, find in enumerate(finds(belief), 1)]
     points += [(f"Lead L{n}", "lead", place, "open") for n, place in enumerate(ranked_leads(belief), 1)]
     for title, kind, place, status in points:

@@ -20,8 +20,6 @@ from manyseek.sorties.rollout import roll_out, unguided
 from manyseek.sorties.shaping import shape
 from manyseek.sorties.sortie import Sortie
 
-_SPARE_S = 2.0
-
 
 def plan_sorties(
     mission: Mission,
@@ -62,9 +60,8 @@ def plan_sorties(
             lambda share, done=battery: progress((done + 0.7 * share) / batteries),  # type: ignore[misc]
         )
         if policy == "seek" and tours and not ends_early:
-            # Less the climb from the ground and the landing.
-            airborne_s = {n: drones[n].usable_s - 2 * flying[n].low_m / drones[n].climb_mps - _SPARE_S for n in tours}
-            tours = polish(belief, tours, airborne_s, np.random.default_rng([seed, battery]))
+            usable_s = {name: drone.usable_s for name, drone in drones.items()}
+            tours = polish(belief, tours, flying, usable_s, np.random.default_rng([seed, battery]))
         for name, tour in tours.items():
             parts = shape(mission, drones[name], flying[name], team.motions[name], tour)
             for letter, part in zip(ascii_lowercase, parts, strict=False):

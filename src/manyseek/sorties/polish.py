@@ -18,6 +18,7 @@ from manyseek.mission.route import Waypoint
 from manyseek.sensing.detector import RANGE_BINS, RANGE_STEP_M
 from manyseek.sensing.sight import Lens, trace_footprint
 from manyseek.sorties.fleet import camera_of
+from manyseek.sorties.heights import Band
 from manyseek.sorties.sortie import ACCELERATION_MPS2
 from manyseek.sorties.visits import WORTH_A_VISIT, Stop
 from manyseek.terrain.grid import Cells, Floats, Mask
@@ -28,6 +29,7 @@ _WORK_PER_S = 20_000  # cells of imagined looks, for each second of flight
 _PASSES = 12  # over the aircraft in turn, each cooler than the last
 _HEAT_S = 5.0, 0.05  # first and last: the loss that is often accepted, in seconds of average search
 _SLACK_S = 40.0, 2.0  # first and last: how loosely the battery binds
+_SPARE_S = 2.0  # of the battery: these timings are rougher than the final ones
 _LEAD_WORTH = 0.65  # of a report: it costs another sortie to confirm
 _STEPS_PER_NAT, _MOST_NATS = 4, 48
 _X, _Y, _LEVEL, _HOLD, _PINNED, _LEG_S = range(6)  # the columns of a tour
@@ -50,6 +52,7 @@ class _Aircraft(NamedTuple):
     surface_m: Floats
     blocked: Mask
     levels_m: Floats
+    floor_m: float
     lens: Lens
     nats_per_s: Floats  # by range
     yaw: float
@@ -61,15 +64,19 @@ class _Aircraft(NamedTuple):
 
 
 def polish(
-    belief: Belief, tours: Mapping[str, list[Stop]], budgets_s: Mapping[str, float], rng: np.random.Generator
+    belief: Belief,
+    tours: Mapping[str, list[Stop]],
+    bands: Mapping[str, Band],
+    usable_s: Mapping[str, float],
+    rng: np.random.Generator,
 ) -> dict[str, list[Stop]]:
-    """Tours that are expected to find more, each within its budget of time in the air. Pinned stops stay."""
+    """Tours that are expected to find more, each within the usable time of its battery. Pinned stops stay."""
     ground = _ground(belief)
-    fleet = {name: _aircraft(belief, belief.mission.motions[name], budgets_s[name]) for name in tours}
+    fleet = {name: _aircraft(belief, belief.mission.motions[name], bands[name], usable_s[name]) for name in tours}
     tables = {name: _table(belief, name, tour) for name, tour in tours.items()}
     worth = sum(_paint_tour(ground, fleet[name], table) for name, table in tables.items())
-    per_s = max(worth, 1e-12) / sum(budgets_s.values())
-    for heat_s, slack_s in np.geomspace(*zip(_HEAT_S, _SLACK_S, strict=True), _PASSES).tolist():
+    per_s = max(worth, 1e-12) / sum(usable_s[name] for name in tours)
+    for heat_s, slack_s in zip(np.geomspace(*_HEAT_S, _PASSES), np.geomspace(*_SLACK_S, _PASSES), strict=True):
         for name, aircraft in fleet.items():
             work = _WORK_PER_S * aircraft.budget_s / _PASSES
             tables[name] = _anneal(ground, aircraft, tables[name], per_s, heat_s, slack_s, work, rng)
@@ -99,13 +106,14 @@ def _ground(belief: Belief) -> _Ground:
     return _Ground(mission.terrain.elevation_m, probability, in_view, rows, np.zeros(len(rows)), curves, *scratch)
 
 
-def _aircraft(belief: Belief, motion: Motion, budget_s: float) -> _Aircraft:
+def _aircraft(belief: Belief, motion: Motion, band: Band, usable_s: float) -> _Aircraft:
     camera = camera_of(belief.mission, motion.robot)
     lens = camera.lens(belief.mission.terrain)
     return _Aircraft(
         motion.surface_m,
         motion.router.blocked,
         np.array(motion.levels_m),
+        float(band.floor_m),
         lens._replace(steepest=0.0) if camera.looks_down else lens,  # from above, little is behind a ridge
         camera.detector.mean_evidence[0] / camera.period_s,
         math.radians(camera.yaw_deg),
@@ -113,7 +121,7 @@ def _aircraft(belief: Belief, motion: Motion, budget_s: float) -> _Aircraft:
         float(motion.speed_mps),
         float(motion.climb_mps),
         max(min(lens.half_height, 1.0) * motion.levels_m[-1] / 2, lens.cell_m),
-        float(budget_s),
+        usable_s - 2 * band.low_m / motion.climb_mps - _SPARE_S,  # less the take-off and the landing
     )
 
 
@@ -133,7 +141,7 @@ def _anneal(
     work: float,
     rng: np.random.Generator,
 ) -> Floats:
-    journal = np.empty((4 * len(ground.cells), 2))  # cell and exposure, as they were before a trial
+    journal: Floats = np.empty((4 * len(ground.cells), 2))  # cell and exposure, as they were before a trial
     fine = _overrun_fine(aircraft, tour, slack_s)
     while work > 0:
         work -= 100
@@ -211,7 +219,8 @@ def _overrun_fine(aircraft: _Aircraft, tour: Floats, slack_s: float) -> float:
 
 @njit(cache=True)
 def _paint_tour(ground: _Ground, aircraft: _Aircraft, tour: Floats) -> float:
-    worth, journal = 0.0, np.empty((len(ground.cells), 2))
+    worth = 0.0
+    journal: Floats = np.empty((len(ground.cells), 2))
     for row in range(1, len(tour)):
         more, _, journal = _paint_leg(ground, aircraft, tour, row, 1.0, journal, 0)
         worth += more
@@ -225,15 +234,15 @@ def _paint_leg(
     """Add the looks on the leg to `row`, or take them away, and time it. Gives the change in worth, and the journal."""
     x0, y0, level0 = tour[row - 1, _X], tour[row - 1, _Y], tour[row - 1, _LEVEL]
     east, north, rise = tour[row, _X] - x0, tour[row, _Y] - y0, tour[row, _LEVEL] - level0
-    length_m, cell_m = max(math.hypot(east, north), 1e-6), aircraft.lens.cell_m
+    length_m = max(math.hypot(east, north), 1e-6)
     ramp = max(min(abs(rise) / aircraft.climb_mps * aircraft.speed_mps / length_m, 1.0), 1e-9)
     yaw, count = aircraft.yaw + math.atan2(east, north), math.ceil(length_m / aircraft.stride_m)
     exposure, curves, most = ground.exposure, ground.curves, float(_MOST_NATS * _STEPS_PER_NAT)
-    gain, leg_s, z0 = 0.0, 0.0, interpolate(aircraft.surface_m, cell_m, x0, y0) + level0
+    gain, leg_s, z0 = 0.0, 0.0, _altitude_m(ground, aircraft, x0, y0, level0)
     for step in range(1, count + 1):
         share = step / count
         level = level0 + rise * min(share / ramp, 1.0)
-        z1 = interpolate(aircraft.surface_m, cell_m, x0 + share * east, y0 + share * north) + level
+        z1 = _altitude_m(ground, aircraft, x0 + share * east, y0 + share * north, level)
         step_s = max(length_m / count / aircraft.speed_mps, abs(z1 - z0) / aircraft.climb_mps)
         x, y, z = x0 + (share - 0.5 / count) * east, y0 + (share - 0.5 / count) * north, (z0 + z1) / 2
         leg_s, z0 = leg_s + step_s, z1
@@ -254,3 +263,11 @@ def _paint_leg(
         entries += seen
     tour[row, _LEG_S] = leg_s
     return gain, entries, journal
+
+
+@njit(cache=True)
+def _altitude_m(ground: _Ground, aircraft: _Aircraft, x: float, y: float, level: float) -> float:
+    """As the sortie will be shaped: no higher than its ceiling, where there is room."""
+    surface = interpolate(aircraft.surface_m, aircraft.lens.cell_m, x, y)
+    ceiling = interpolate(ground.elevation_m, aircraft.lens.cell_m, x, y) + aircraft.levels_m[-1]
+    return min(surface + level, max(surface + aircraft.floor_m, ceiling))

@@ -33,10 +33,10 @@ _HELD_STEP_S = 1e-9  # the log is given times that keep its order, and come befo
 def within_range(mission: Mission, drones: Sequence[Drone]) -> Mask:
     """By cell: whether one of `drones` can fly straight there and back, or near enough to see it."""
     x_m, y_m = mission.grid.center_of(np.arange(mission.grid.size))
-    reach_m = max(
-        (drone.usable_s / 2 - drone.min_height_agl_m / drone.climb_mps) * drone.speed_mps + drone.max_height_agl_m / 2
-        for drone in drones
-    )
+    reach_m = -1.0
+    for drone in drones:
+        if (out_s := drone.usable_s / 2 - drone.min_height_agl_m / drone.climb_mps) > 0:
+            reach_m = max(reach_m, out_s * drone.speed_mps + drone.max_height_agl_m / 2)
     return np.hypot(x_m - mission.home[0], y_m - mission.home[1]) <= reach_m
 
 
@@ -64,7 +64,7 @@ def unguided(mission: Mission, bands: Mapping[str, Band]) -> Mission:
     spare_m = min(drone.min_height_agl_m - drone.clearance_m for drone in drones.values())
     team = []
     for name in (name for name in drones if name in bands):
-        drone, (low_m, high_m, cruise_m, _) = drones[name], bands[name]
+        drone, (low_m, high_m, cruise_m, *_) = drones[name], bands[name]
         # An Agent starts in the air and lands from its level, where a sortie climbs to and lands from its floor.
         usable_s = drone.usable_s + (cruise_m - 2 * low_m) / drone.climb_mps + camera_of(mission, drone).period_s
         battery = {"endurance_min": max(usable_s, 1) / 60, "reserve": 0.0, "batteries": 1}
@@ -73,8 +73,7 @@ def unguided(mission: Mission, bands: Mapping[str, Band]) -> Mission:
     # No Agent may go home for a reason of its own while it has leads to visit.
     endless = {"finish_at": 1.0, "patience_min": math.inf, "time_limit_min": math.inf}
     search = mission.search.model_copy(update=endless | {"separation_m": 0})
-    fields = {field.name: getattr(mission, field.name) for field in dataclasses.fields(mission)}
-    return _UnguidedMission(**fields | {"team": team, "search": search})
+    return _UnguidedMission(mission.terrain, team, mission.home, mission.prior, mission.sensors, search)
 
 
 class Draft(NamedTuple):

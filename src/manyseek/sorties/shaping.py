@@ -19,6 +19,7 @@ from manyseek.sorties.plan_files import item_count
 from manyseek.sorties.sortie import VERTICAL_WITHIN_M, Sortie
 from manyseek.sorties.visits import Stop
 from manyseek.terrain.grid import Floats
+from manyseek.terrain.terrain import Terrain, interpolate_along
 
 _SPARE_S = 1.0  # so that rounding in the file cannot tip a sortie over its battery
 _WORTH_A_SPEED_CHANGE_S = 1.5  # a change of speed takes a place in the waypoint list
@@ -39,6 +40,7 @@ def shape(mission: Mission, drone: Drone, band: Band, motion: Motion, tour: Sequ
         out = motion.route(launch, Waypoint(start.x_m, start.y_m, motion.height_of(start))).points[:-1]
         back = _way_home(motion, end, launch, band)
         path = np.vstack([out, points[first : last + 1], back])
+        path[:, 2] = _under_ceiling(mission.terrain, motion, band, path)
         waits_s = np.r_[np.zeros(len(out)), holds_s[first : last + 1], np.zeros(len(back))]
         path, waits_s = _thinned(path, waits_s, band.tolerance_m)
         path = np.vstack([ground, path, ground])
@@ -85,6 +87,16 @@ def _way_home(motion: Motion, start: Pose, launch: Pose, band: Band) -> Floats:
     top = route.times_s.searchsorted(route.duration_s - descent_s) if route.duration_s > 2 * descent_s + 1 else 0
     down = motion.route(Pose(*route.points[top].tolist()), Waypoint(launch.x_m, launch.y_m, band.low_m))
     return np.vstack([route.points[1 : top + 1], down.points[1:]])
+
+
+def _under_ceiling(terrain: Terrain, motion: Motion, band: Band, path: Floats) -> Floats:
+    """Altitudes within the band above the ground right below, unless a cliff leaves no room.
+
+    Ceilings and floors are both stacked a gap apart, so the aircraft stay that far apart whichever of the two holds.
+    """
+    layers = terrain.elevation_m, motion.surface_m
+    ground_m, surface_m = (interpolate_along(layer, float(terrain.grid.cell_m), path) for layer in layers)
+    return np.minimum(path[:, 2], np.fmax(ground_m + band.high_m, surface_m + band.floor_m))
 
 
 def _thinned(path: Floats, holds_s: Floats, tolerance_m: float) -> tuple[Floats, Floats]:

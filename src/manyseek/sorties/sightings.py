@@ -63,7 +63,7 @@ def read_entries(
         if "photo" in row and not ("lat" in row or "position" in row):
             x_m, y_m, radius_m = _in_photo(mission, row, photos, takeoff)
             radius_m = max(radius_m, _RADII_M[kind])
-            where = f"{PureWindowsPath(row.text('photo')).name.lower()} {x_m / 50:.0f} {y_m / 50:.0f} {row.text('x')}"
+            where = f"{PureWindowsPath(row.text('photo')).name.lower()} {row.number('x'):.0f} {row.number('y'):.0f}"
         else:
             lat, lon = position_in(row)
             (x_m, y_m), radius_m, where = mission.grid.to_xy(lat, lon), _RADII_M[kind], f"{lat:.5f} {lon:.5f}"
@@ -84,7 +84,9 @@ def read_entries(
         else:
             content = Verdict(x_m, y_m, kind == "confirmation", radius_m, note)
         clock = re.search(r"(\d{1,2}):(\d\d)", row.text("datetime"))
-        identity = f"{kind} {where} {radius_m:.0f} {sure:.2f} {clock and (int(clock[1]) % 12, clock[2])}"
+        identity = (
+            f"{kind} {where} {radius_m * ('radius' in row):.0f} {sure:.2f} {clock and (int(clock[1]) % 12, clock[2])}"
+        )
         repeats[identity] += 1
         yield Entry(kind, content, row.line, f"{identity} {repeats[identity]}")
 

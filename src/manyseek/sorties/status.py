@@ -79,7 +79,7 @@ def _as_run(book: Logbook) -> Run:
     zero_s = start_s or 0.0
     in_order = sorted(book.observations, key=lambda observation: observation.order)
     observations = [replace(observation, time_s=max(observation.time_s - zero_s, 0.0)) for observation in in_order]
-    flown = defaultdict(list)
+    flown: dict[str, list[list[float]]] = defaultdict(list)
     for flight in sorted([*book.unchecked, *(f for f in book.flights if f.checked)], key=lambda f: f.track[0]):
         if flight.aircraft in book.mission.motions:
             flown[flight.aircraft] += flight.track

@@ -87,9 +87,11 @@ def track_from_rows(rows: Sequence[Row]) -> Track:
     column = next(name for name in HEIGHT_COLUMNS if rows[0].header(name))
 
     def fix(row: Row) -> Fix:
-        angles = (row.number(name) if name in row else math.nan for name in ("heading", "gimbal_yaw", "gimbal_pitch"))
+        heading, yaw, pitch = (
+            row.number(name) if name in row else math.nan for name in ("heading", "gimbal_yaw", "gimbal_pitch")
+        )
         recording = row.text("recording").lower() in ("1", "1.0", "true", "yes") or not row.header("recording")
-        return Fix(time_in(row), *position_in(row), metres_in(row, column), *angles, recording)  # type: ignore[call-arg]
+        return Fix(time_in(row), *position_in(row), metres_in(row, column), heading, yaw, pitch, recording)
 
     placed = (row for row in rows if column in row and ("lat" in row or "position" in row))
     return Track([fix(row) for row in placed], _HEIGHT_COLUMNS[column][0])
