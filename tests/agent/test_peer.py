@@ -93,3 +93,12 @@ def test_what_teammates_would_refuse_is_not_published(clue):
     with pytest.raises(InputError, match="Clue"):
         peer.publish(0.0, clue)
     assert not len(peer.log)
+
+
+def test_a_stored_log_restores_the_order_and_must_fit_the_mission():
+    recall = Observation("station", 0, 0, 1.0, Order("recall"))
+    peer = Peer(MISSION, "drone-1", held=[*HELD, recall, *HELD])
+    assert peer.recalled and len(peer.log) == len(HELD) + 1
+    assert np.array_equal(peer.belief.probability, Peer(MISSION, "drone-1", held=HELD).belief.probability)
+    with pytest.raises(InputError, match="does not fit"):
+        Peer(small_mission(side=5), "drone-1", held=HELD)

@@ -30,15 +30,22 @@ class Peer:
         self.name = name
         self.boot = boot
         self.log = Log()
-        self.belief = Belief(mission)
         self.teammates: dict[str, Teammate] = {}
         self.dropped: Counter[wire.DropReason] = Counter()
         self._latest_order: Observation | None = None
         self._statuses: dict[str, tuple[float, wire.Status]] = {}
         self._asked_s: dict[str, float] = {}
         self._repair_free_s = -float("inf")  # when the repair budget is whole again
-        for observation in held:
-            self.take_trusted(observation)
+        try:
+            for observation in held:
+                if observation not in self.log:
+                    self._check(observation.content)
+                    self._enter(observation)
+            self.belief = Belief(mission, self.log)  # much quicker than one at a time
+        except (wire.Dropped, ValueError, zlib.error) as error:
+            raise InputError(
+                "The log holds an observation that does not fit this mission's map and sensors."
+            ) from error
 
     @property
     def recalled(self) -> bool:
@@ -53,10 +60,7 @@ class Peer:
             self.belief.add(observation)
         except (ValueError, zlib.error) as error:
             raise wire.Dropped("malformed") from error
-        self.log.add(observation)
-        latest = self._latest_order
-        if isinstance(observation.content, Order) and (latest is None or observation.order > latest.order):
-            self._latest_order = observation
+        self._enter(observation)
         return True
 
     def publish(self, time_s: float, content: Content) -> list[Command]:
@@ -114,6 +118,12 @@ class Peer:
                 f"A {type(observation.content).__name__} by {observation.author!r} does not fit this mission's map "
                 f"and sensors: it is {dropped.reason}."
             ) from dropped
+
+    def _enter(self, observation: Observation) -> None:
+        self.log.add(observation)
+        latest = self._latest_order
+        if isinstance(observation.content, Order) and (latest is None or observation.order > latest.order):
+            self._latest_order = observation
 
     def _take_heard(self, observation: Observation) -> bool:
         if observation in self.log:
