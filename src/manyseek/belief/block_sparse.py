@@ -6,7 +6,6 @@ divide the grid, the last block is filled with cells that no look ever sees.
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ import numpy as np
 from manyseek.belief.readings import LinearSystem
 from manyseek.terrain.grid import Floats
 
-EM_STEPS = 30
+_EM_STEPS = 30
 
 
 class BlockPrior(NamedTuple):
@@ -81,7 +80,7 @@ class Measurements(ABC):
     def fit(self, scales: Floats, block_length: int) -> tuple[BlockPrior, BlockPrior]:
         """The priors before and after the last step of EM from γ = `scales`. The authors' code uses both."""
         before = prior = BlockPrior(scales, np.eye(block_length))
-        for _ in range(EM_STEPS):
+        for _ in range(_EM_STEPS):
             before, prior = prior, self._em_step(prior)
         return before, prior
 
@@ -96,9 +95,8 @@ class Measurements(ABC):
             return BlockPrior(new_scales, within)
         weights = (scales / np.sqrt(new_scales))[:, None]
         gained, lost = weights * pull_within, (weights * root_within).reshape(-1, length)
-        return BlockPrior(
-            new_scales, (scales / new_scales).mean() * within + (gained.T @ gained - lost.T @ lost) / blocks
-        )
+        change = (gained.T @ gained - lost.T @ lost) / blocks
+        return BlockPrior(new_scales, (scales / new_scales).mean() * within + change)
 
 
 class RegionMeasurements(Measurements):
@@ -124,16 +122,13 @@ class RegionMeasurements(Measurements):
         return covariance[: self.size, : self.size]
 
 
-@dataclass(frozen=True)
 class CellMeasurements(Measurements):
     """Camera looks. Each reading bears on one cell, so every block is solved apart."""
 
-    precision: Floats  # Σ 1/σ² over a cell's readings
-    weighted_score: Floats  # Σ y/σ²
-
-    @property
-    def size(self) -> int:  # type: ignore[override]
-        return len(self.precision)
+    def __init__(self, precision: Floats, weighted_score: Floats) -> None:
+        self.precision = precision  # Σ 1/σ² over a cell's readings
+        self.weighted_score = weighted_score  # Σ y/σ²
+        self.size = len(precision)
 
     def whiten(self, prior: BlockPrior) -> tuple[Floats, Floats]:
         weights = prior.blocked(np.sqrt(self.precision))

@@ -26,7 +26,7 @@ class RegionBelief:
         self._rng = rng or np.random.default_rng(0)
         self._readings = RegionReadings(mission)
         self._absorbed = 0
-        size, expected = mission.grid.size, mission.search.expected_targets
+        size, expected = mission.grid.size, float(mission.expected_targets.sum())
         share = mission.expected_targets / expected
         counts = np.arange(np.count_nonzero(share))
         count_ratios = (counts + COUNT_SHAPE) / (counts + 1) * expected / (expected + COUNT_SHAPE)
@@ -99,6 +99,5 @@ def _from_prior(prior: Posterior, expected: float, maps: int, rng: np.random.Gen
         cells = (rng.standard_exponential((maps, len(prior.share))) / prior.share).argsort(axis=1)[:, :room].copy()
     free_share = prior.share[cells[:, ::-1]].cumsum(axis=1)[:, ::-1]  # before each target is placed
     logs = np.log(free_share).sum(axis=1, where=np.arange(room) < counts[:, None])
-    return Maps(counts, cells, rng.normal(prior.amplitude, prior.amplitude_sigma, cells.shape)), np.exp(
-        logs - logs.max()
-    )
+    amplitudes = rng.normal(prior.amplitude, prior.amplitude_sigma, cells.shape)
+    return Maps(counts, cells, amplitudes), np.exp(logs - logs.max())

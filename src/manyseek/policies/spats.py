@@ -66,10 +66,8 @@ class SPATS(Policy):
             system = readings.system()
             measurements, values = RegionMeasurements(system), system.values
         else:
-            measurements, values = (
-                CellMeasurements(readings.precision, readings.weighted_score),
-                readings.weighted_score,
-            )
+            values = readings.weighted_score
+            measurements = CellMeasurements(readings.precision, values)
         length = block_length(size, len(self.mission.team), len(readings))
         # EM's random start is seeded by the readings, so that the estimate depends on them alone.
         scales = 1 - np.random.default_rng(zlib.crc32(values.tobytes())).random(math.ceil(size / length))

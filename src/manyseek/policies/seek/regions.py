@@ -16,7 +16,7 @@ from manyseek.mission.route import Waypoint
 from manyseek.mission.team import Robot
 from manyseek.policies.policy import Policy, Situation
 from manyseek.policies.rectangles import Rectangles, waypoint_for
-from manyseek.sensing.observations import Observation, Rectangle, RegionReading
+from manyseek.sensing.observations import Observation, Rectangle
 from manyseek.sensing.sensors import RegionSensor
 from manyseek.terrain.grid import Cells, Floats
 
@@ -24,6 +24,7 @@ _ROUNDING = 1 / 12  # counts are whole: less noise than the variance of rounding
 _TOTAL_NOISE = 0.5  # the total count comes free with the places, so plan as if it were known with this variance
 _CERTAINLY = 1e200  # odds
 _SETTLED_CELLS = 0.1  # with fewer cells than this expected to be misjudged, there is time to check the finds
+_LONGEST_SILENCE_S = 30.0  # a sure find waits no longer than this to be checked and reported
 
 
 def count_noise(sensor: RegionSensor, sizes: Cells | int) -> Floats:
@@ -38,16 +39,14 @@ class SeekRegions(Policy):
         self.belief = RegionBelief(mission, rng)
         self._rectangles = Rectangles(mission.grid)
         self.noise = count_noise(self._sensor, self._rectangles.sizes)
-        self._read: set[Rectangle] = set()
+        self._sure_since_s: dict[int, float] = {}
 
     def observe(self, observation: Observation) -> None:
         self.belief.add(observation)
-        if isinstance(observation.content, RegionReading):
-            self._read.add(observation.content.rectangle)
 
     def choose(self, situation: Situation) -> Waypoint:
         pending = self.pending(situation)
-        if unchecked := [find for find in self.settled_finds() if find not in self._read and find not in pending]:
+        if unchecked := [find for find in self._finds_to_check(situation) if find not in pending]:
             return waypoint_for(self.mission.grid, unchecked[self.rng.integers(len(unchecked))])
         doubt = self.doubt()
         for rectangle in pending:
@@ -65,14 +64,6 @@ class SeekRegions(Policy):
                     rectangles.append(goal.rectangle)
         return rectangles
 
-    def settled_finds(self) -> list[Rectangle]:
-        """The cells to read alone: where rectangles cross, one false target can pass for two real ones."""
-        probability = self.belief.probability
-        if np.minimum(probability, 1 - probability).sum() > _SETTLED_CELLS:
-            return []
-        places = (divmod(cell, self.mission.grid.columns) for cell in (probability > 0.5).nonzero()[0].tolist())
-        return [Rectangle(row, row + 1, column, column + 1) for row, column in places]
-
     def likely_maps(self) -> list[Maps]:
         """The belief's maps, more like them, and some with one target more, which keep the search for it going."""
         more = self.belief.moved(self.belief.maps)
@@ -83,6 +74,18 @@ class SeekRegions(Policy):
         grid = self.mission.grid
         everything = Rectangle(0, grid.rows, 0, grid.columns)
         return self._given(covariance(self.likely_maps(), grid.size), everything, _TOTAL_NOISE)
+
+    def _finds_to_check(self, situation: Situation) -> list[Rectangle]:
+        """Only a cell read alone is reported: where rectangles cross, one false target can pass for two real ones."""
+        probability, now_s, report_at = self.belief.probability, situation.time_s, self.mission.search.report_at
+        finds = (probability > 0.5).nonzero()[0].tolist()
+        open_finds = [cell for cell in finds if 0 < situation.belief.probability[cell] < report_at]
+        since_s = {cell: self._sure_since_s.get(cell, now_s) for cell in open_finds if probability[cell] >= report_at}
+        self._sure_since_s = since_s
+        settled = np.minimum(probability, 1 - probability).sum() <= _SETTLED_CELLS
+        self.has_work = bool(open_finds) or not settled
+        due = open_finds if settled else [cell for cell in since_s if now_s - since_s[cell] >= _LONGEST_SILENCE_S]
+        return [Rectangle.around(self.mission.grid, np.array([cell])) for cell in due]
 
     def _given(self, doubt: Floats, rectangle: Rectangle, noise: float) -> Floats:
         """The covariance that is left once the count in a rectangle is read, whatever it turns out to be."""
