@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import dense_regions as dense
 import numpy as np
 import pytest
+from missions import small_mission
 from region_worlds import policy_of, random_readings, region_mission, situation_of, told
 from scipy import stats
 
+from manyseek.mission.mission import Search
 from manyseek.policies.policy import Teammate
 from manyseek.policies.rectangles import waypoint_for
 from manyseek.policies.seek.regions import SeekRegions, count_noise
@@ -55,7 +59,19 @@ def test_once_all_is_settled_each_find_is_read_alone_by_one_robot():
     values = 16 * dense.weights_of(MISSION.grid, lines)[:, [4, 6]].sum(axis=1)
     policy = told(policy_of(SeekRegions, MISSION), lines, values)
     assert policy.choose(situation_of(MISSION, [about_to_read(CELLS[4])])).rectangle == CELLS[6]
-    assert told(policy, [CELLS[6]], [16]).choose(situation_of(MISSION)).rectangle == CELLS[4]
+    later = situation_of(MISSION)
+    told(later.belief, [CELLS[6]], [16])
+    assert told(policy, [CELLS[6]], [16]).choose(later).rectangle == CELLS[4]
+
+
+def test_a_sure_find_is_checked_after_half_a_minute_though_much_is_unsearched():
+    mission, lines = (
+        region_mission(8, 8, expected=0.5),
+        [Rectangle(1, 2, 0, 3), Rectangle(0, 3, 1, 2), Rectangle(1, 3, 1, 3)],
+    )
+    policy = told(policy_of(SeekRegions, mission), lines, 16 * dense.weights_of(mission.grid, lines)[:, 9])
+    chosen = [policy.choose(situation_of(mission, time_s=time_s)).rectangle for time_s in (0, 29, 31)]
+    assert [look == Rectangle(1, 2, 1, 2) for look in chosen] == [False, False, True]
 
 
 def test_it_goes_on_to_the_cell_least_ruled_out_when_no_map_has_a_target():
@@ -70,3 +86,11 @@ def test_the_team_reports_the_targets_and_nothing_else(targets):
     simulation = Simulation(region_mission(6, 6), Scenario(targets=targets), "seek", seed=1)
     simulation.advance(10)
     assert {report.cell for report in simulation.declared} == set(simulation.world.truth.targets)
+
+
+def test_drones_do_not_give_up_while_wide_readings_are_still_telling():
+    impatient = small_mission(side=16, search=Search(patience_min=0.2))
+    team = [drone.model_copy(update={"sensor": "gamma"}) for drone in impatient.team]
+    mission = replace(impatient, team=team, sensors={"gamma": RegionSensor(period_s=10)})
+    run = Simulation(mission, Scenario(targets=2), "seek", seed=0).run()
+    assert {report.cell for report in run.reports} == set(run.truth.targets)
