@@ -33,13 +33,13 @@ class GUTS(NATS):
         pose, motion = situation.pose, self.motion
         start = np.array([pose.x_m, pose.y_m, motion.height_of(pose)])
         east_m, north_m, up_m = (places[:, :3] - start).T
-        level_s = np.hypot(east_m, north_m) / motion.speed_mps
-        duration_s = np.maximum(level_s, np.abs(up_m) / motion.climb_mps)
+        climb_s = np.abs(up_m) / motion.climb_mps
+        duration_s = np.maximum(np.hypot(east_m, north_m) / motion.speed_mps, climb_s)
         counts = np.minimum(duration_s // self.sensor.period_s + 1, _MOST_FRAMES).astype(np.int64)
         firsts = np.append(0, counts.cumsum())
         leg = np.repeat(np.arange(len(places)), counts)
         share = (np.arange(len(leg)) - firsts[leg] + 1) / counts[leg]
-        climb_m = np.minimum(share * duration_s[leg] * motion.climb_mps, np.abs(up_m[leg])) * np.sign(up_m[leg])
+        climb_m = up_m[leg] * np.minimum(share * duration_s[leg] / np.maximum(climb_s[leg], 1e-9), 1)
         yaws_deg = np.degrees(np.arctan2(east_m, north_m))[leg] * (not motion.holds_north)
         frames = np.column_stack([share * east_m[leg], share * north_m[leg], climb_m, yaws_deg])
         frames[:, :3] += start
