@@ -39,7 +39,6 @@ def rehearse(
     scenario = load_scenario(mission, plan)
     if loss is not None:
         scenario = scenario.model_copy(update={"links": scenario.links.model_copy(update={"loss": loss})})
-    sys.path.append(str(Path.cwd()))  # for module:Class
     Rehearsal.check(plan, policy, kill)
     folder = output_folder(out, "rehearsal")
     rehearsal = Rehearsal(plan, scenario, folder / "logs", policy, seed, kill)

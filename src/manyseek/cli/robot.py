@@ -2,7 +2,6 @@
 
 import gc
 import signal
-import sys
 import threading
 import time
 from contextlib import ExitStack
@@ -82,7 +81,6 @@ def robot(
     if len(plan.team) > 1 and not (listen or peer):
         raise InputError(f"{mission} has a team of {len(plan.team)}. Give --listen, and a --peer for each teammate.")
     log = log or _unless_old(mission.with_name(f"{mission.stem}-{file_name(name)}{LOG_SUFFIX}"))
-    sys.path.append(str(Path.cwd()))  # for module:Class
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("manyseek").setLevel(logging.INFO)
     with ExitStack() as stack:

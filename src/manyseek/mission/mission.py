@@ -127,9 +127,14 @@ class Mission:
     @cached_property
     def identity(self) -> bytes:
         """Equal for robots that may work together. Layers enter as totals, which survive another CPU's rounding."""
-        terrain = self.terrain
-        totals = round(float(np.nanmean(terrain.elevation_m, dtype=float))), terrain.area.sum(), terrain.no_go.sum()
+        grid, terrain = self.grid, self.terrain
+        x_m, y_m = grid.center_of(np.arange(grid.size))
+        layers = terrain.area, terrain.no_go, terrain.canopy, self.target_share * grid.size
+        # Weighted by place, so that a layer which only moves changes them too.
+        totals = [np.mean(np.ravel(layer) * weights) for layer in layers for weights in (x_m, y_m, x_m * y_m)]
+        totals += [np.nanmean(terrain.elevation_m, dtype=float), self.target_share.max()]
+        place = *grid.shape, grid.cell_m, grid.center_lat, grid.center_lon, *np.round(self.home)
         settings = *self.team, *(self.sensors[name] for name in sorted(self.sensors)), self.search
-        place = *self.grid.shape, self.grid.cell_m, self.grid.center_lat, self.grid.center_lon, *totals
-        text = " ".join([*(f"{number:.6f}" for number in place), *(part.model_dump_json() for part in settings)])
-        return hashlib.blake2b(text.encode(), digest_size=6).digest()
+        text = [f"{number:.6f}" for number in place] + [f"{total:.3e}" for total in totals]
+        text += [part.model_dump_json() for part in settings]
+        return hashlib.blake2b(" ".join(text).encode(), digest_size=6).digest()
