@@ -25,3 +25,8 @@ from .sim.simulator import Simulation as Simulation
 from .sim.simulator import simulate as simulate
 from .terrain.grid import Grid as Grid
 from .terrain.terrain import Terrain as Terrain
+from .bench.conformance import check_policy as check_policy
+from .sorties.handover import write_plan as write_plan
+from .sorties.ingest import ingest as ingest
+from .sorties.planning import plan_sorties as plan_sorties
+from .vision.calibration.calibrate import calibrate as calibrate

@@ -1,11 +1,26 @@
 """The `manyseek` command. Nothing heavy is imported until a command runs."""
 
-import importlib
-import pkgutil
 import sys
+from collections.abc import Callable
 
 import typer
 
+from manyseek.cli import (
+    bench,
+    calibrate,
+    check,
+    demo,
+    ingest,
+    init,
+    keys,
+    plan,
+    rehearse,
+    report,
+    robot,
+    simulate,
+    status,
+    watch,
+)
 from manyseek.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -16,9 +31,15 @@ def _about() -> None:
     """Decentralized multi-robot active search."""
 
 
-for _module in pkgutil.iter_modules(__path__):
-    if _command := getattr(importlib.import_module(f"{__name__}.{_module.name}"), _module.name, None):
-        app.command()(_command)
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Start here": [demo.demo, init.init, simulate.simulate, report.report],
+    "Research": [bench.bench, calibrate.calibrate],
+    "Robots that run manyseek": [rehearse.rehearse, keys.keys, robot.robot, watch.watch],
+    "Aircraft that fly from files": [plan.plan, check.check, ingest.ingest, status.status],
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
 
 
 def main() -> None:
