@@ -170,7 +170,7 @@ def main():
     resamples = np.random.default_rng(0).integers(options.trials, size=(2000, options.trials))
     first = None
     print("planner      mean s  within range s  first sortie  never  false  over the first (95%)")
-    for planner in options.planner or ["seek", "strips:107", "lanes:107"]:
+    for planner in options.planner or ["seek", "strips:107", "lanes:107", "lanes:93"]:
         results = [trial(planner, options.seed + index) for index in range(options.trials)]
         times_s, in_range, false = map(np.array, zip(*results, strict=True))
         means_s = times_s.mean(axis=1)
