@@ -73,6 +73,7 @@ def placement(sensor: str, frames: int, detector) -> None:
         errors_m, covered = np.array(rows).T
         print(
             f"{sensor}, {how}: {len(rows)} people, {np.mean(errors_m <= terrain.grid.cell_m):.1%} within one cell, "
+            f"{np.mean(errors_m <= 20):.1%} within 20 m, "
             f"median {np.median(errors_m):.1f} m, {covered.mean():.1%} within the error radius"
         )
 

@@ -74,7 +74,7 @@ def test_without_labels_noise_is_recovered_and_misses_and_false_alarms_are_not_t
     assert (figures["sigma"], figures["sigma_per_m"]) == pytest.approx((0.08, 0.002), rel=0.1)
     assert not figures["misses_measured"] and not figures["false_alarms_measured"]
     found = calibration.detector.found_at(ranges_m).sum(axis=1)
-    assert 0.6 >= found[0] > found[1] > found[2] > 0
+    assert 0.5 >= found[0] > found[1] > found[2] > 0
     assert calibration.detector.false_alarms_per_ha_at(ranges_m).sum(axis=1).min() > 1
 
 

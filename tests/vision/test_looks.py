@@ -72,6 +72,17 @@ def test_sky_has_no_place():
     assert locate_by_terrain(Pinhole(AIR, Pose(100, 20, 501.5)), FLAT.terrain, np.array([0.5, 0.1, 0.52, 0.2])) is None
 
 
+def test_a_camera_under_the_ground_places_nothing():
+    assert locate_by_terrain(Pinhole(AIR, Pose(100, 20, 499)), FLAT.terrain, np.array([0.5, 0.5, 0.52, 0.6])) is None
+
+
+def test_ground_in_line_with_a_box_that_has_no_place_is_not_called_empty():
+    view = Eye(FLAT, "ground", giving((158, 60, 162, 70))).see(pose_over(FLAT, "ground", 105, 20), IMAGE)
+    assert not view.detections
+    assert FLAT.grid.cell_at(105, 85) not in scores_of(view)
+    assert FLAT.grid.cell_at(125, 85) in scores_of(view)
+
+
 def test_one_person_on_a_corner_is_one_report_and_leaves_no_lead():
     agent, rng = Agent(FLAT, "drone", np.random.default_rng(0)), np.random.default_rng(0)
     for time_s in range(8):

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from cameras import camera_mission, needs, pose_over
+from cameras import camera_mission, needs, noise_image, pose_over
 from missions import real_file
 
 from manyseek.errors import InputError
@@ -57,6 +57,20 @@ def test_it_agrees_with_the_librarys_own_pipeline_and_loads_from_a_folder(detr, 
             gaps_px = np.abs(boxes * (image.shape[1::-1] * 2) - list(found["box"].values())).max(axis=1)
             assert gaps_px.min() < 3
             assert scores[gaps_px < 3].max() == pytest.approx(found["score"], abs=0.05)
+
+
+def test_another_family_of_model_runs_from_a_folder(tmp_path):
+    """It takes frames of one size only. Its weights are random, which puts every box in the middle."""
+    import torch
+    from transformers import YolosConfig, YolosForObjectDetection, YolosImageProcessor
+
+    torch.manual_seed(0)
+    tiny = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 16}
+    YolosForObjectDetection(YolosConfig(**tiny, id2label={0: "Deer"})).save_pretrained(tmp_path)
+    YolosImageProcessor(size={"height": 64, "width": 64}).save_pretrained(tmp_path)
+    boxes, _ = detect_targets(load_detector(str(tmp_path), ["deer"]), noise_image(), ["deer"])
+    assert len(boxes)
+    assert (boxes[:, :2] + boxes[:, 2:]) / 2 == pytest.approx(0.5, abs=0.05)
 
 
 def test_a_rover_reports_a_person_in_the_rendered_world(detr):

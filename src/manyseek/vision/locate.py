@@ -58,7 +58,7 @@ def locate_by_terrain(pinhole: Pinhole, terrain: Terrain, box: Floats) -> Place 
     usable = np.flatnonzero(np.hypot(out_m, up_m) <= pinhole.camera.range_m)
     near, hit, far = skyline.searchsorted(feet + _ANGLE_ERROR * np.array([-1, 0, 1]))
     between = usable[(usable >= near) & (usable <= far)]
-    if not len(between):
+    if not len(between) or up_m[0] >= 0:  # a camera under the ground has a wrong height
         return None
     ends_m = out_m[between[[0, -1]]]
     if hit not in between or np.ptp(ends_m) > terrain.grid.cell_m:

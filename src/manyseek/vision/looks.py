@@ -52,13 +52,16 @@ class Eye:
             return None
         frame, terrain = replace(frame, image=shrink(image, self.camera.width_px)), self.mission.terrain
         boxes, scores = detect_targets(self.detector, frame.image, self.camera.target_labels)
-        detections = [
-            Detection(box, score, place)
-            for box, score in zip(boxes, scores.tolist(), strict=True)
-            if score >= self.camera.detector.floor and (place := locate(frame, terrain, box))
-        ]
+        seen, detections = cells_seen(frame, terrain), []
+        for box, score in zip(boxes, scores.tolist(), strict=True):
+            if score < self.camera.detector.floor:
+                continue
+            if place := locate(frame, terrain, box):
+                detections.append(Detection(box, score, place))
+            elif depth_m is None:
+                seen = _clear_of(box, frame, terrain, seen)
         places = [(detection.place, detection.score) for detection in detections]
-        cells, cell_scores = score_cells(terrain, cells_seen(frame, terrain), places)
+        cells, cell_scores = score_cells(terrain, seen, places)
         return View(frame, detections, Look.of(terrain.grid, self.sensor, pose, cells, cell_scores))
 
 
@@ -77,6 +80,15 @@ def cells_seen(frame: Frame, terrain: Terrain) -> Cells:
     spots = (np.column_stack(terrain.grid.center_of(cells))[:, None] + cell_m * _SPOTS).reshape(-1, 2)
     chests = np.column_stack([spots, interpolate_along(terrain.elevation_m, cell_m, spots) + CHEST_M])
     return cells[frame.shows(chests, _DEPTH_SLACK_M).reshape(-1, len(_SPOTS)).mean(axis=1) > 0.5]
+
+
+def _clear_of(box: Floats, frame: Frame, terrain: Terrain, cells: Cells) -> Cells:
+    """The cells not in line with a box. One that seems to be in the sky may be on a ridge that the terrain lacks."""
+    across, _, depth_m = frame.project(
+        np.column_stack([*terrain.grid.center_of(cells), terrain.elevation_m.flat[cells]])
+    )
+    margin = terrain.grid.cell_m / (2 * frame.camera.half_extents[0] * depth_m)
+    return cells[(across < box[0] - margin) | (across > box[2] + margin)]
 
 
 def score_cells(terrain: Terrain, seen: Cells, detections: list[tuple[Place, float]]) -> tuple[Cells, Floats]:

@@ -21,6 +21,7 @@ from manyseek.vision.scene import Scene
 from manyseek.vision.shapes import grid_triangles
 
 _NEAR_M = 0.3
+_MOST_PX = 4096
 _BACKDROP_M = 120.0  # drawn beyond the camera's range, so that the world does not end where the search does
 _LARGEST_THING_M = 18.0  # with its shadow
 _SKY = 0.7, 0.8, 0.92
@@ -126,6 +127,8 @@ def _graphics() -> tuple[Any, Any]:
 @cache
 def _canvases(size: tuple[int, int]) -> tuple[Any, Any]:
     """One with four samples a pixel to draw on, and a plain one to read from."""
+    if max(size) > _MOST_PX:
+        raise InputError(f"A frame of {size[0]} x {size[1]} pixels is too large to render; a side may have {_MOST_PX}.")
     gl, _ = _graphics()
     canvas, picture = (
         gl.framebuffer(gl.renderbuffer(size, samples=samples), gl.depth_renderbuffer(size, samples=samples))

@@ -23,8 +23,8 @@ from manyseek.vision.calibration.gaussian import GaussianFit, fit_gaussian
 from manyseek.vision.calibration.samples import Sample
 
 FEWEST_DETECTIONS = 20
-# Without labels. Both are a little worse than what DETR does in the rendered world.
-ASSUMED_FOUND = 0.6  # at the best range
+# Without labels. Both are worse than what DETR does with either camera in the rendered world.
+ASSUMED_FOUND = 0.5  # at the best range
 ASSUMED_FALSE_ALARMS_PER_HA = 3.0
 
 _CLASS_BORDERS = 0.2, 0.35, 0.5, 0.7, 0.85, 0.95, 0.99  # those above the floor are used
