@@ -44,8 +44,10 @@ def bench(
             progress=lambda done, total: bar.update(task, completed=done, total=total),
         )
     resumed = f" {study.resumed:,} trials were there already." if study.resumed else ""
+    length = f" of {study.suite.looks} looks" if study.suite.looks else ""
     notes = (
-        f"{trials:,} trials each, from seed {seed:,}. Brackets are 95% intervals; ratios are to the first policy, "
-        f"on the same seeds; ms is one decision.\nTables and figures are in {study.folder}.{resumed}"
+        f"{trials:,} trials{length} each, from seed {seed:,}. Brackets are 95% intervals. Ratios are to the first "
+        f"policy, on the same seeds. The last column times a decision.\n"
+        f"Tables and figures are in {study.folder}.{resumed}"
     )
     show(study.rows, f"{study.table()}\n\n{notes}", as_json)
