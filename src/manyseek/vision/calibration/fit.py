@@ -188,4 +188,4 @@ def _held_out_nats(targets: _Targets) -> tuple[float, float]:
 
 def _rounded(values: Any) -> Any:
     """To four figures, for a file that people read."""
-    return float(f"{values:.4g}") if isinstance(values, float) else tuple(map(_rounded, values))
+    return float(f"{round(values, 9):.4g}") if isinstance(values, float) else tuple(map(_rounded, values))
