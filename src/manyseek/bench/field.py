@@ -28,6 +28,45 @@ _TRUTHS = {
     ),
     "wrong": Scenario(targets=_TARGETS, noise_scale=1.5, stray_share=0.2),
 }
+# From benchmarks/field_settings.py and benchmarks/nats_field_settings.py.
+_BEST_SETTINGS = {
+    "open": (
+        "sweep,height_agl_m=80,confirm_at=0.06",
+        "spiral,height_agl_m=80,confirm_at=0.6",
+        "greedy,height_agl_m=107,confirm_at=0.06,tolerance=0.2",
+        "nats,travel_weight=0.002",
+        "guts,travel_weight=0.015",
+    ),
+    "lost": (
+        "sweep,height_agl_m=94,confirm_at=0.6",
+        "spiral,height_agl_m=80,confirm_at=0.06",
+        "greedy,height_agl_m=107,confirm_at=0.06,tolerance=0.2",
+        "nats,travel_weight=0.002,prior_power=0.5",
+        "guts,travel_weight=0,prior_power=0.5",
+    ),
+    "hills": (
+        "sweep,height_agl_m=94,confirm_at=0.06",
+        "spiral,height_agl_m=80,confirm_at=0.06",
+        "greedy,height_agl_m=80,confirm_at=0.2,tolerance=0.2",
+        "nats,travel_weight=0.002,prior_power=1",
+        "guts,travel_weight=0.01,prior_power=0.5",
+    ),
+    "radio": (
+        "sweep,height_agl_m=94,confirm_at=0.2",
+        "spiral,height_agl_m=94,confirm_at=0.06",
+        "greedy,height_agl_m=107,confirm_at=0.2,tolerance=0.5",
+        "nats,travel_weight=0.002,prior_power=0.5",
+        "guts,travel_weight=0,prior_power=0.5",
+    ),
+    "wrong": (
+        "sweep,height_agl_m=67,confirm_at=0.06",
+        "spiral,height_agl_m=67,confirm_at=0.06",
+        "greedy,height_agl_m=67,confirm_at=0.06,tolerance=0.5",
+        "nats,travel_weight=0.002,prior_power=0.5",
+        "guts,travel_weight=0,prior_power=0.5",
+    ),
+}
+_AS_PUBLISHED = {"nats-blind": "nats,travel_weight=0.002", "guts-blind": "guts,travel_weight=0"}  # to the prior
 
 
 def world(scenario: str, seed: int) -> tuple[Mission, Scenario]:
@@ -79,4 +118,5 @@ def _hills() -> tuple[Grid, Floats]:
 
 def policies(scenario: str) -> dict[str, str]:
     """Each policy's name, and the settings at which it does best in this scenario."""
-    return {name: name for name in ("seek", "sweep", "spiral", "greedy", "nats", "guts")}
+    specs = {spec.partition(",")[0]: spec for spec in ("seek", *_BEST_SETTINGS[scenario])}
+    return specs | (_AS_PUBLISHED if scenario != "open" else {})
