@@ -12,7 +12,9 @@ from manyseek.errors import InputError
 from manyseek.mission.mission import Mission
 from manyseek.mission.team import Drone
 from manyseek.sorties.check import check_plan
+from manyseek.sorties.plan_files import waypoints_text
 from manyseek.sorties.plan_reader import read_plan
+from manyseek.sorties.sortie import Sortie
 from manyseek.terrain.grid import Grid
 from manyseek.terrain.terrain import Terrain
 
@@ -67,12 +69,30 @@ def test_a_good_file_passes_in_each_height_reference(tmp_path, frame, height_m):
         ([(300, 100, 50)], {"home": False}, "Row 0 is not a home"),
         ([(300, 100, 50)], {"frame": 0}, "below home, at 500 m"),
         ([(300, 100, 50)], {"end": None}, "ends in the air"),
-        ([(300, 100, 50)], {"end": 177}, "not checked"),
+        *(([(300, 100, 50)], {"end": command}, "not checked") for command in (113, 177, 179, 185, 601, 42702)),
+        ([(300, 100, 50), (300, 200, 0)], {}, "Item 3 has a height of 0"),
     ],
 )
 def test_each_fault_is_found(tmp_path, stops, form, problem):
     problems = check_plan(MISSION, DRONE, write(tmp_path / "a.waypoints", stops, **form)).problems
     assert problem in " ".join(problems)
+
+
+def test_a_take_off_elsewhere_is_checked_as_each_autopilot_flies_it(tmp_path):
+    """The way round by the take-off's position is clear, and the straight way from home meets the knoll."""
+    path = write(tmp_path / "a.waypoints", [(390, 310, 50), (310, 500, 50), (230, 310, 50)])
+    lines = path.read_text().splitlines()
+    path.write_text("\n".join([*lines[:2], lines[3].replace("\t16\t", "\t22\t"), *lines[4:]]))
+    (problem,) = check_plan(MISSION, DRONE, path).problems
+    assert problem.startswith("ArduCopter takes off straight up") and "hits the ground" in problem
+
+
+def test_a_waypoint_level_with_the_take_off_is_not_written_as_zero(tmp_path):
+    points = np.array([(310, 10, 500), (310, 10, 540), (310, 200, 500), (310, 10, 540), (310, 10, 500)], float)
+    (path := tmp_path / "a.waypoints").write_text(
+        waypoints_text(MISSION, Sortie(DRONE, points, np.ones(4), np.zeros(5)))
+    )
+    assert [item.altitude_m for item in read_plan(path).items if item.command == 16] == [0.02, 40]
 
 
 def test_a_survey_is_followed_and_held_to_the_files_own_fence(tmp_path):
@@ -87,7 +107,18 @@ def test_a_survey_is_followed_and_held_to_the_files_own_fence(tmp_path):
     assert check_plan(MISSION, DRONE, path).problems == ["On the way to item 2 it breaks one of the file's own fences."]
 
 
-@pytest.mark.parametrize("text", ["", "hello", "{", '{"mission": 3}', "QGC WPL 110\n", "QGC WPL 110\n0\t1\t0\t16\t1,5"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "hello",
+        "{",
+        '{"mission": 3}',
+        "QGC WPL 110\n",
+        "QGC WPL 110\n0\t1\t0\t16\t1,5",
+        "QGC WPL 120\n0 1 0 16 0 0 0 0 46.9 -114 550 1",
+    ],
+)
 def test_a_broken_file_is_named(tmp_path, text):
     (path := tmp_path / "broken.plan").write_text(text)
     with pytest.raises(InputError, match=r"broken\.plan"):

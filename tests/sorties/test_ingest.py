@@ -24,6 +24,7 @@ from manyseek.sensing.sensors import Camera
 from manyseek.sorties.ingest import ingest
 from manyseek.sorties.logbook import read_logbook
 from manyseek.sorties.photos import read_photo
+from manyseek.sorties.status import status_of, status_text
 from manyseek.terrain.grid import Grid
 from manyseek.terrain.terrain import Terrain
 
@@ -104,6 +105,25 @@ def test_unchecked_footage_is_no_evidence_until_it_is_checked():
     assert belief().detection_chance() > 0.05 and not read_logbook(MISSION, "log").unchecked
 
 
+def test_a_flight_marked_as_checked_by_mistake_is_taken_back_alone(monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(time, "time", lambda: NOON_S - 60)
+        take(listing(f"sighting,{at(*PLACE)},,")), take("seen.csv", log="without")
+    # Both are in the air at once, and neither file says whose it is.
+    teammate = write_gpx(Path("b.gpx"), fly_over(MISSION, [(50, 300)], start_s=NOON_S + 20))
+    take(teammate), take(teammate, log="without"), take(write_gpx(Path("a.gpx"), OUT_AND_BACK))
+    with_both = belief().probability
+    assert not belief().leads
+    for record in write_csv(Path("a.csv"), OUT_AND_BACK), "a.gpx":
+        assert "looks taken back" in take(record, checked=False, uncheck=True)
+        assert np.array_equal(belief().probability, belief("without").probability) and belief().leads
+        assert [flight.source for flight in read_logbook(MISSION, "log").unchecked] == ["a.csv"]
+        take("a.gpx")
+        assert np.array_equal(belief().probability, with_both) and not read_logbook(MISSION, "log").unchecked
+    with pytest.raises(InputError, match="not both"):
+        take("a.gpx", uncheck=True)
+
+
 @pytest.mark.parametrize("height_m", [60.0, 90.0, 120.0])
 def test_checked_footage_claims_no_more_than_a_pass_would_find(height_m):
     """Against the share of simulated targets that the same looks would have made leads."""
@@ -138,6 +158,24 @@ def test_no_looks_are_made_up_for_a_gap_or_an_idle_camera():
     assert seen()[4].any() and not seen()[11:18].any()
     take(write_csv(Path("idle.csv"), one_way, "time,lat,lon,rel_alt,isVideo", more=",0"), log="idle")
     assert not held("idle")
+
+
+def test_no_looks_are_made_up_between_the_segments_of_a_gpx_track():
+    path = write_gpx(Path("a.gpx"), np.delete(OUT_AND_BACK, range(31, 39), axis=0))
+    take(path, log="joined")
+    lines = path.read_text().splitlines()
+    path.write_text("".join([*lines[:31], "</trkseg><trkseg>", *lines[31:]]))
+    take(path)
+    assert set(poses("joined")[:, 0]) - set(poses()[:, 0]) == {NOON_S + 32, NOON_S + 36}
+
+
+def test_a_folder_with_a_spreadsheet_is_refused_until_that_is_saved_as_csv():
+    Path("card").mkdir()
+    write_gpx(Path("card/a.gpx"), OUT_AND_BACK), Path("card/Seen.xlsx").touch()
+    with pytest.raises(InputError, match=r"Save it as Seen\.csv"):
+        take("card")
+    listing(f"sighting,{at(*PLACE)},,", name="card/seen.csv")
+    assert "1 sighting" in take("card")
 
 
 def test_a_log_gives_each_vehicle_and_its_gimbal():
@@ -246,7 +284,21 @@ def test_a_list_saved_by_a_spreadsheet_is_the_same_list():
 
 
 def test_a_sighting_outside_the_area_is_not_dropped_in_silence():
-    assert "line 2 is OUTSIDE the search area" in take(listing(f"sighting,{at(-200, 100)},,"))
+    for _ in range(2):
+        assert "line 2 is OUTSIDE the search area" in take(listing(f"sighting,{at(-200, 100)},,"))
+    lat, lon = GRID.to_lat_lon(-200, 100)
+    assert status_text(status_of(read_logbook(MISSION, "log"))).count(f"sighting at {lat:.5f}, {lon:.5f}") == 1
+
+
+def test_a_list_in_other_words_and_a_rejection_that_misses():
+    rows = f"seen,{at(*PLACE)},maybe", f"False alarm,{at(310, 420)},", f"False alarm,{at(310, 330)},"
+    text = take(listing(*rows, header="Outcome,Where,How sure?"))
+    assert text == "1 sighting, 2 rejections; the rejection on line 3 is at NO SIGHTING, so check its position"
+    assert held()[0].content.sure == 0.2
+
+
+def test_ground_that_nobody_searched_has_no_chance_of_detection():
+    assert {belief().detection_chance(np.indices(GRID.shape)[0] < rows) for rows in range(1, 30)} == {0}
 
 
 @pytest.mark.parametrize(
@@ -255,6 +307,7 @@ def test_a_sighting_outside_the_area_is_not_dropped_in_silence():
         ("a.csv", "kind,position\nmaybe,46.9 -114\n", "line 2: 'maybe' is not a kind"),
         ("a.csv", "kind,position\nsighting,46.9 114\n", "far from the mission's map"),
         ("a.csv", "kind,position,sure\nsighting,46.9 -114,3\n", "as a share"),
+        ("a.csv", "kind,position\nrejected,L1\n", "give the position of L1"),
         ("a.csv", "kind,note\nsighting,by the lake\n", "needs a position"),
         ("a.csv", "time,lat,lon\n1,46.9,-114\n", "may be a track or a list"),
         ("a.csv", "time,lat,lon,alt\n01/02/2024 10:00:00,46.9,-114,0\n", "either number may be the month"),

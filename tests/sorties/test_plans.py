@@ -21,8 +21,7 @@ from manyseek.mission.mission import Mission, Search
 from manyseek.mission.team import Drone, Rover
 from manyseek.sensing.observations import Observation, Sighting
 from manyseek.sensing.sensors import Camera
-from manyseek.sorties.check import sorties_in
-from manyseek.sorties.handover import write_plan
+from manyseek.sorties.handover import sorties_in, write_plan
 from manyseek.sorties.heights import bands
 from manyseek.sorties.planning import if_nothing_is_found, plan_sorties
 from manyseek.terrain.grid import Grid

@@ -101,7 +101,8 @@ class Belief:
             raised = raised[inside[raised]]
         if len(raised):
             left -= np.maximum(self.unreported(raised) - self._prior_probability(raised), 0).sum()
-        return max(float(1 - left / before), 0.0) if before else 0.0
+        chance = max(float(1 - left / before), 0.0) if before else 0.0
+        return chance if region is None else round(chance, 6)  # cells hold single precision; unsearched is exactly 0
 
     def detection_chance_by_cell(self) -> Floats:
         """How far each cell's chance of an unreported target has fallen, from 0 to 1. NaN outside the area."""
@@ -138,9 +139,7 @@ class Belief:
                 return cells
             case Clue() as clue:
                 return self._add_clue(clue)
-            case RegionReading(name, rectangle, value) if (
-                rectangle.size == 1
-            ):  # wider ones need a posterior over regions
+            case RegionReading(name, rectangle, value) if rectangle.size == 1:  # wider ones need a RegionBelief
                 return self._add_reading(name, rectangle.first_row * grid.columns + rectangle.first_column, value)
         return np.empty(0, np.int64)
 

@@ -24,6 +24,9 @@ def ingest(
     checked: Annotated[
         bool, typer.Option("--checked", help="Somebody went through all of this footage, and listed what they saw.")
     ] = False,
+    uncheck: Annotated[
+        bool, typer.Option("--uncheck", help="These flights were marked as checked by mistake: take that back.")
+    ] = False,
     aircraft: Annotated[
         str | None, typer.Option(metavar="NAME", help="Who flew it. Default: the name in the file's path.")
     ] = None,
@@ -51,6 +54,7 @@ def ingest(
             log,
             files,
             checked=checked,
+            uncheck=uncheck,
             aircraft=aircraft,
             heights=heights.value if heights else None,
             takeoff=parse_position(takeoff) if takeoff else None,

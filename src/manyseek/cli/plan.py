@@ -37,8 +37,7 @@ def plan(
 ) -> None:
     """Plan the next sorties from all that was ingested, and write checked .plan and .waypoints files."""
     from manyseek.runs.folder import claim_folder, claim_numbered_folder
-    from manyseek.sorties.check import sorties_in
-    from manyseek.sorties.handover import write_plan
+    from manyseek.sorties.handover import sorties_in, write_plan
     from manyseek.sorties.planning import plan_sorties
 
     book = open_logbook(mission, log)
@@ -106,6 +105,8 @@ def _describe(result: dict[str, Any], book: "Logbook") -> str:
         lines.append(
             f"Not counted, since nobody has checked the footage: {', '.join(f.source for f in book.unchecked)}"
         )
+    if book.outside:
+        lines.append(f"No plan goes to the {count(len(book.outside), 'listed place')} outside the area: see status.")
     if grounded := [robot.name for robot in mission.team if robot.kind != "drone"]:
         lines.append(f"Only drones get sorties, so not {', '.join(grounded)}.")
     for sortie in result["sorties"]:

@@ -7,7 +7,6 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -16,8 +15,8 @@ from scipy import ndimage
 from manyseek.errors import InputError
 from manyseek.mission.mission import Mission
 from manyseek.mission.team import Drone
-from manyseek.sorties.fleet import aircraft_for
 from manyseek.sorties.plan_files import Command, Frame
+from manyseek.sorties.plan_path import FRAMES, STRAIGHT, Corner, corners_of, is_followed, with_takeoffs_in_place
 from manyseek.sorties.plan_reader import Fence, PlanFile, read_plan
 from manyseek.sorties.sortie import VERTICAL_WITHIN_M, Sortie
 from manyseek.terrain.grid import Floats, Grid
@@ -26,17 +25,7 @@ from manyseek.terrain.terrain import Terrain, interpolate_along
 _STEP_M = 1.0  # between the points checked along a leg
 _ROUNDING_M = 0.05  # a file holds positions to about a centimetre
 _FENCE_SLACK_M = 1.0
-_FRAMES = {
-    0: Frame.SEA_LEVEL,
-    5: Frame.SEA_LEVEL,
-    3: Frame.TAKEOFF,
-    6: Frame.TAKEOFF,
-    10: Frame.TERRAIN,
-    11: Frame.TERRAIN,
-}
 _LAST_NAVIGATION_COMMAND = 95
-_DELAY = 93  # a navigation command that goes nowhere
-_STRAIGHT = Command.WAYPOINT, Command.LOITER_TIME, Command.TAKEOFF, Command.LAND
 
 
 @dataclass(frozen=True)
@@ -54,22 +43,12 @@ class Inspection:
     return_may_trespass: bool = False  # a straight return may cross a no-go zone or unknown ground
 
 
-class _Stop(NamedTuple):
-    item: int
-    x_m: float
-    y_m: float
-    altitude_amsl_m: float
-    speed_mps: float  # on the way here
-    hold_s: float = 0.0
-    follows_terrain: bool = False
-
-
 def check_plan(mission: Mission, aircraft: Drone, path: Path | str) -> Inspection:
     """Check every leg, the way home included, against terrain, zones, fences and the aircraft's limits."""
     path, terrain = Path(path), mission.terrain
     plan = read_plan(path)
     count, problems = len(plan.items) + 1, _form_problems(plan, aircraft)
-    places = [plan.home, *(item for item in plan.items if item.command in _STRAIGHT and (item.lat or item.lon))]
+    places = [plan.home, *(item for item in plan.items if item.command in STRAIGHT and (item.lat or item.lon))]
     x_m, y_m = mission.grid.to_xy([item.lat for item in places], [item.lon for item in places])
     if not (on_map := _on_map(mission.grid, np.array(x_m), np.array(y_m))).all():
         item = places[int(on_map.argmin())]
@@ -77,23 +56,27 @@ def check_plan(mission: Mission, aircraft: Drone, path: Path | str) -> Inspectio
             f"It goes to {item.lat:.5f}, {item.lon:.5f}, off the mission's map, where the ground is unknown."
         )
         return Inspection(path, aircraft, count, problems)
-    stops = _stops(terrain, aircraft, plan)
-    if len(stops) < 3 or not math.isfinite(sum(stop.altitude_amsl_m for stop in stops)):
-        problems.append("It has no waypoints." if len(stops) < 3 else "It takes a height from unknown ground.")
+    corners = corners_of(terrain, aircraft, plan)
+    if len(corners) < 3 or not math.isfinite(sum(corner.altitude_amsl_m for corner in corners)):
+        problems.append("It has no waypoints." if len(corners) < 3 else "It takes a height from unknown ground.")
         return Inspection(path, aircraft, count, problems)
 
-    table = np.array(stops, float)
+    table = np.array(corners, float)
     sortie = Sortie(aircraft, table[:, 1:4], table[1:, 4], table[:, 5], path.stem)
     if sortie.duration_s > aircraft.usable_s:
         usable = f"{aircraft.usable_s / 60:.1f} minutes before its reserve"
         problems.append(f"It takes {sortie.duration_s / 60:.1f} minutes, and {aircraft.name} has {usable}.")
     if sortie.length_m > 1e6 * _STEP_M:
         raise InputError(f"{path}: the flight is {sortie.length_m / 1000:,.0f} km long; the limit is 1,000 km.")
-    leg_problems, *heights_m = _leg_problems(terrain, aircraft, stops, plan.fences)
+    leg_problems, *heights_m = _leg_problems(terrain, aircraft, corners, plan.fences)
+    in_place = corners_of(terrain, aircraft, with_takeoffs_in_place(plan))
+    if not leg_problems and in_place != corners and math.isfinite(sum(c.altitude_amsl_m for c in in_place)):
+        if_in_place, *_ = _leg_problems(terrain, aircraft, in_place, plan.fences)
+        leg_problems = [f"ArduCopter takes off straight up. {problem}" for problem in if_in_place]
     swept = shapely.multipoints(table[:, 1:3]).convex_hull.buffer(terrain.grid.cell_m)
     below = shapely.contains_xy(swept, *terrain.grid.center_of(np.arange(terrain.grid.size)))
     ridge_m = float(np.fmax.reduce(terrain.highest_m.ravel()[below]))
-    failsafe_m = math.ceil(ridge_m + aircraft.clearance_m - stops[0].altitude_amsl_m)
+    failsafe_m = math.ceil(ridge_m + aircraft.clearance_m - corners[0].altitude_amsl_m)
     returns = shapely.linestrings([[table[0, 1:3], place] for place in table[:, 1:3]])
     crosses = bool(shapely.intersects(returns, terrain.no_go_outline).any() or not terrain.known.flat[below].all())
     return Inspection(
@@ -101,34 +84,23 @@ def check_plan(mission: Mission, aircraft: Drone, path: Path | str) -> Inspectio
     )
 
 
-def sorties_in(mission: Mission, path: Path) -> list[Sortie]:
-    """The flight in a plan file, or those of all the .plan files in a folder."""
-    files = sorted(path.glob("*.plan")) if path.is_dir() else [path]
-    if not files:
-        raise InputError(f"{path}: this folder holds no .plan files.")
-    inspections = [check_plan(mission, aircraft_for(mission, file), file) for file in files]
-    for inspection in inspections:
-        if inspection.sortie is None:
-            raise InputError(f"{inspection.path}: {inspection.problems[-1]}")
-    return [inspection.sortie for inspection in inspections if inspection.sortie]
-
-
 def _form_problems(plan: PlanFile, aircraft: Drone) -> list[str]:
     """What is wrong with the file wherever it is flown."""
     problems = []
-    if plan.home.command != Command.WAYPOINT or _FRAMES.get(plan.home.frame) != Frame.SEA_LEVEL:
+    if plan.home.command != Command.WAYPOINT or FRAMES.get(plan.home.frame) != Frame.SEA_LEVEL:
         problems.append("Row 0 is not a home position. The autopilot overwrites that row, and the waypoint is lost.")
     if len(plan.items) + 1 > aircraft.max_waypoints:
         problems.append(f"It has {len(plan.items) + 1} items, and {aircraft.name} takes {aircraft.max_waypoints}.")
     moves = [(n, item) for n, item in enumerate(plan.items, 1) if item.command <= _LAST_NAVIGATION_COMMAND]
     for number, item in enumerate(plan.items, 1):
-        is_known = item.command in (Command.RETURN, _DELAY) or (item.command in _STRAIGHT and item.frame in _FRAMES)
-        if item.command == Command.JUMP or (item.command <= _LAST_NAVIGATION_COMMAND and not is_known):
+        if not is_followed(item):
             problems.append(
                 f"Item {number} (command {item.command}, frame {item.frame}) flies a path that is not checked."
             )
             break
-    absolute = [(n, i) for n, i in moves if i.command in _STRAIGHT[:3] and _FRAMES.get(i.frame) == Frame.SEA_LEVEL]
+    if level := [number for number, item in moves if item.command in STRAIGHT[:2] and item.altitude_m == 0]:
+        problems.append(f"Item {level[0]} has a height of 0, which to ArduCopter means the height that it is at.")
+    absolute = [(n, i) for n, i in moves if i.command in STRAIGHT[:3] and FRAMES.get(i.frame) == Frame.SEA_LEVEL]
     if absolute and all(item.altitude_m < plan.home.altitude_m for _, item in absolute):
         problems.append(
             f"Item {absolute[0][0]} is at {absolute[0][1].altitude_m:g} m above sea level, which is below home, at "
@@ -139,47 +111,15 @@ def _form_problems(plan: PlanFile, aircraft: Drone) -> list[str]:
     return problems
 
 
-def _stops(terrain: Terrain, aircraft: Drone, plan: PlanFile) -> list[_Stop]:
-    """The corners of the flight, from the ground at home. Take-offs and landings are straight up and down."""
-    x_m, y_m = terrain.grid.to_xy(plan.home.lat, plan.home.lon)
-    home = _Stop(0, x_m, y_m, terrain.ground_at(x_m, y_m), aircraft.speed_mps)
-    stops, speed_mps, on_ground = [home], aircraft.speed_mps, True
-    for number, item in enumerate(plan.items, 1):
-        last = stops[-1]._replace(item=number, speed_mps=speed_mps, hold_s=0.0)
-        if item.command == Command.CHANGE_SPEED and item.parameters[0] in (0, 1) and item.parameters[1] > 0:
-            speed_mps = item.parameters[1]
-        elif item.command == _DELAY:
-            stops[-1] = stops[-1]._replace(hold_s=stops[-1].hold_s + max(item.parameters[0], 0.0))
-        elif item.command in (*_STRAIGHT, Command.RETURN):
-            x_m, y_m = terrain.grid.to_xy(item.lat, item.lon) if item.lat or item.lon else (last.x_m, last.y_m)
-            if item.command == Command.RETURN:
-                x_m, y_m = home.x_m, home.y_m
-            ground_m, frame = terrain.ground_at(x_m, y_m), _FRAMES.get(item.frame)
-            if item.command in (Command.RETURN, Command.LAND):
-                # At the height that it has: how far an autopilot climbs first is its own setting.
-                over = last._replace(x_m=x_m, y_m=y_m, follows_terrain=False)
-                stops += [over, over._replace(altitude_amsl_m=ground_m)]
-                on_ground = True
-                continue
-            base_m = 0.0 if frame == Frame.SEA_LEVEL else ground_m if frame == Frame.TERRAIN else home.altitude_amsl_m
-            if on_ground:
-                stops.append(last._replace(altitude_amsl_m=base_m + item.altitude_m))
-            hold_s = max(item.parameters[0], 0.0) if item.command != Command.TAKEOFF else 0.0
-            stops.append(_Stop(number, x_m, y_m, base_m + item.altitude_m, speed_mps, hold_s, frame == Frame.TERRAIN))
-            on_ground = False
-    # A repeated point would pass for a stop, and cost time.
-    return [home, *(b for a, b in pairwise(stops) if b.hold_s or math.dist(a[1:4], b[1:4]) > 1e-9)]
-
-
 def _leg_problems(
-    terrain: Terrain, aircraft: Drone, stops: list[_Stop], fences: list[Fence]
+    terrain: Terrain, aircraft: Drone, corners: list[Corner], fences: list[Fence]
 ) -> tuple[list[str], float, float]:
     """The first breach of each kind, the least clearance and the greatest height."""
     grid, breaches, least_m, greatest_m = terrain.grid, dict[str, str](), math.inf, 0.0
     highest_near_m = ndimage.maximum_filter(np.nan_to_num(terrain.highest_m, nan=-np.inf), size=5)
     zones = terrain.no_go_outline.buffer(-_ROUNDING_M)
     barred = [(fence.inclusion, _fence_shape(grid, fence)) for fence in fences]
-    for start, end in pairwise(stops):
+    for start, end in pairwise(corners):
         length_m, rise_m = math.dist(start[1:3], end[1:3]), end.altitude_amsl_m - start.altitude_amsl_m
         x_m, y_m, z_m = np.linspace(start[1:4], end[1:4], int(length_m / _STEP_M) + 2).T
         ground_m = interpolate_along(terrain.elevation_m, float(grid.cell_m), np.column_stack([x_m, y_m]))

@@ -10,7 +10,7 @@ from manyseek.tables import Row
 from manyseek.terrain.coordinates import LatLon, parse_position
 
 POSITION_COLUMNS = {
-    "position": ["coordinates", "coords", "lat,lon", "utm", "usng", "mgrs"],
+    "position": ["coordinates", "coords", "lat,lon", "utm", "usng", "mgrs", "location", "where"],
     "lat": ["latitude", "OSD.latitude"],
     "lon": ["longitude", "lng", "long", "OSD.longitude"],
 }

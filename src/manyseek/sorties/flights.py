@@ -76,7 +76,7 @@ def flight_of_track(mission: Mission, camera: Camera, track: Track, heights: Hei
     if lost_s := steps_s[~joined & (np.hypot(*steps.T) > 20)].sum():
         remarks.append(f"{lost_s:.0f} s with no trustworthy position left out")
     if idle_s := steps_s[joined & (recording[:-1] == 0)].sum():
-        remarks.append(f"{idle_s:.0f} s with the camera not recording left out")
+        remarks.append(f"{idle_s:.0f} s with nothing recorded left out")
     return Flight(frames, np.column_stack([times_s, places, altitudes_m])[near], remarks)
 
 

@@ -1,4 +1,4 @@
-"""Writing a plan's folder. No file is handed over until every one has been read back and checked."""
+"""A plan's folder. No file is handed over until every one has been read back and checked."""
 
 import dataclasses
 import re
@@ -14,6 +14,7 @@ from manyseek.runs.folder import claim_folder
 from manyseek.sensing.observations import Observation
 from manyseek.sorties.briefing import Briefing, brief, briefing_page
 from manyseek.sorties.check import check_plan
+from manyseek.sorties.fleet import aircraft_for
 from manyseek.sorties.map_files import write_search_maps, write_sortie_maps
 from manyseek.sorties.plan_files import plan_text, waypoints_text
 from manyseek.sorties.planning import if_nothing_is_found
@@ -54,3 +55,15 @@ def write_plan(
         (staging / BRIEFING_FILE).write_text(briefing_page(briefing), encoding="utf-8")
         files += [*write_sortie_maps(staging, mission, sorties), *write_search_maps(staging, belief)]
         return Handover([file.rename(folder / file.name) for file in (*files, staging / BRIEFING_FILE)], briefing)
+
+
+def sorties_in(mission: Mission, path: Path) -> list[Sortie]:
+    """The flight in a plan file, or those of all the .plan files in a folder."""
+    files = sorted(path.glob("*.plan")) if path.is_dir() else [path]
+    if not files:
+        raise InputError(f"{path}: this folder holds no .plan files.")
+    inspections = [check_plan(mission, aircraft_for(mission, file), file) for file in files]
+    for inspection in inspections:
+        if inspection.sortie is None:
+            raise InputError(f"{inspection.path}: {inspection.problems[-1]}")
+    return [inspection.sortie for inspection in inspections if inspection.sortie]

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from manyseek.sensing.observations import Look, Observation
 from manyseek.sensing.sensors import Camera
 
 _OWNER = "ingest"
+_SAME_FLIGHT_M = 50.0
 
 
 class Flown(NamedTuple):
@@ -22,20 +23,36 @@ class Flown(NamedTuple):
     source: str  # the file's name
     checked: bool
     track: list[list[float]]  # rows of time_s, x_m, y_m and altitude_amsl_m
+    revision: int = 0  # of the logbook when it was added
+
+    def passes(self, time_s: float, x_m: float, y_m: float) -> bool:
+        """Whether it was at that place then."""
+        if not self.track[0][0] - 1 <= time_s <= self.track[-1][0] + 1:
+            return False
+        times_s, xs_m, ys_m, _ = np.transpose(self.track)
+        apart_m = np.hypot(np.interp(time_s, times_s, xs_m) - x_m, np.interp(time_s, times_s, ys_m) - y_m)
+        return bool(apart_m < _SAME_FLIGHT_M)
 
     def is_same_flight(self, other: "Flown") -> bool:
         """Whether the two were in one place halfway through this one."""
-        time_s, *place, _ = self.track[len(self.track) // 2]
-        times_s, *path, _ = np.transpose(other.track)
-        apart_m = np.hypot(*(np.interp(time_s, times_s, axis) - here for axis, here in zip(path, place, strict=True)))
-        return bool(times_s[0] <= time_s <= times_s[-1] and apart_m < 50)
+        return other.passes(*self.track[len(self.track) // 2][:3])
+
+
+class Outside(NamedTuple):
+    """A row of a list that lies where the belief has no cell for it."""
+
+    kind: str
+    lat: float
+    lon: float
 
 
 @dataclass(frozen=True)
 class Logbook:
     mission: Mission  # with the cameras of aircraft that have since left the team
-    observations: list[Observation]
-    flights: list[Flown]
+    observations: list[Observation] = field(default_factory=list)
+    flights: list[Flown] = field(default_factory=list)
+    outside: list[Outside] = field(default_factory=list)
+    revision: int = 0  # how often something was withdrawn; what is added again afterwards needs a new name
 
     @property
     def unchecked(self) -> list[Flown]:
@@ -50,28 +67,42 @@ def default_log(mission_file: Path) -> Path:
 
 
 def read_logbook(mission: Mission, path: Path | str) -> Logbook:
-    """Empty if there is no log yet."""
+    """Empty if there is no log yet. What was withdrawn stays in the file, and is left out here."""
     path = Path(path)
     # An ingest that was stopped at once can leave a file with nothing in it, or a journal that empties it.
     if not path.exists() or not path.stat().st_size:
-        return Logbook(mission, [], [])
+        return Logbook(mission)
     with _open(mission, path) as store:
-        observations, flights = store.observations(), [Flown(*note.data) for note in store.notes("flight")]
+        records = [*store.observations(), *(Flown(*note.data) for note in store.notes("flight"))]
+        outside = [Outside(*note.data) for note in store.notes("outside")]
+        withdrawals = store.notes("withdrawn")
         cameras = dict(note.data for note in store.notes("camera"))
     retired = {name: Camera.model_validate_json(text) for name, text in cameras.items() if name not in mission.sensors}
     if retired:
         mission = dataclasses.replace(mission, sensors={**mission.sensors, **retired})
-    return Logbook(mission, observations, flights)
+    withdrawn = {tuple(name) for note in withdrawals for name in note.data}
+    kept = [record for record in records if _name(record) not in withdrawn]
+    observations, flights = [r for r in kept if isinstance(r, Observation)], [r for r in kept if isinstance(r, Flown)]
+    return Logbook(mission, observations, flights, outside, len(withdrawals))
 
 
-def add_to_logbook(
-    mission: Mission, path: Path, observations: Sequence[Observation], flights: Sequence[Flown], now_s: float
-) -> None:
+def add_to_logbook(path: Path, added: Logbook, withdrawn: Sequence[Observation | Flown], now_s: float) -> None:
     """All of it or none of it."""
-    sensors = {observation.content.sensor for observation in observations if isinstance(observation.content, Look)}
-    notes = [Note("camera", now_s, (name, mission.sensors[name].model_dump_json())) for name in sorted(sensors)]
-    with _open(mission, path) as store:
-        store.add(observations, now_s, [*notes, *(Note("flight", f.track[0][0], tuple(f)) for f in flights)])
+    sensors = {o.content.sensor for o in added.observations if isinstance(o.content, Look)}
+    notes = [Note("camera", now_s, (name, added.mission.sensors[name].model_dump_json())) for name in sorted(sensors)]
+    notes += [Note("flight", flight.track[0][0], tuple(flight)) for flight in added.flights]
+    notes += [Note("outside", now_s + 1e-3 * index, tuple(row)) for index, row in enumerate(added.outside)]
+    if withdrawn:
+        notes.append(Note("withdrawn", now_s, list(map(_name, withdrawn))))
+    if notes or added.observations:
+        with _open(added.mission, path) as store:
+            store.add(added.observations, now_s, notes)
+
+
+def _name(record: Observation | Flown) -> tuple[str | float, ...]:
+    if isinstance(record, Flown):
+        return record.source, record.checked, record.revision, *record.track[len(record.track) // 2]
+    return record.author, record.boot, record.sequence
 
 
 def _open(mission: Mission, path: Path) -> Store:

@@ -1,8 +1,7 @@
 """Files for mapping programs: sorties to look at, and the state of the search for CalTopo."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 import numpy as np
 import shapely
@@ -16,6 +15,7 @@ from manyseek.report.exports import Feature, feature, write_geojson
 from manyseek.report.findings import SEARCHED_AT, Place, finds, ranked_leads
 from manyseek.report.segments import standings
 from manyseek.sorties.sortie import Sortie
+from manyseek.sorties.xml_maps import write_gpx_routes, write_kml
 from manyseek.terrain.grid import Floats, Grid
 
 _MOST_GAPS = 500  # beyond this, the smallest are joined to their neighbours
@@ -29,14 +29,8 @@ def write_sortie_maps(folder: Path, mission: Mission, sorties: Sequence[Sortie])
         feature("LineString", _degrees(mission.grid, s.points), title=s.name, stroke=colours[s.aircraft.name])
         for s in sorties
     ]
-    _write_kml(folder / "sorties.kml", mission.name, lines)
-    root = Element("gpx", version="1.1", creator="manyseek", xmlns="http://www.topografix.com/GPX/1/1")
-    for line in lines:
-        route = SubElement(root, "rte")
-        _add(route, "name", line["properties"]["title"])
-        for lon, lat, altitude_m in line["geometry"]["coordinates"].tolist():
-            _add(SubElement(route, "rtept", lat=f"{lat:.7f}", lon=f"{lon:.7f}"), "ele", f"{altitude_m:.1f}")
-    _write_xml(folder / "sorties.gpx", root)
+    write_kml(folder / "sorties.kml", mission.name, lines)
+    write_gpx_routes(folder / "sorties.gpx", lines)
     return [folder / "sorties.kml", folder / "sorties.gpx"]
 
 
@@ -44,7 +38,7 @@ def write_search_maps(folder: Path, belief: Belief) -> list[Path]:
     """search.geojson and search.kml: finds, leads, segments and gaps, each with its figures in its text."""
     features = list(_search_features(belief))
     write_geojson(folder / "search.geojson", features)
-    _write_kml(folder / "search.kml", belief.mission.name, features)
+    write_kml(folder / "search.kml", belief.mission.name, features)
     return [folder / "search.geojson", folder / "search.kml"]
 
 
@@ -103,37 +97,3 @@ def _degrees(grid: Grid, points: Floats) -> Floats:
     """Rows of longitude, latitude and any altitude."""
     lat, lon = grid.to_lat_lon(points[:, 0], points[:, 1])
     return np.column_stack([np.round(lon, 7), np.round(lat, 7), points[:, 2:].round(1)])
-
-
-def _write_kml(path: Path, title: str, features: Iterable[Feature]) -> None:
-    root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
-    document = SubElement(root, "Document")
-    _add(document, "name", title)
-    for entry in features:
-        properties, (shape, coordinates) = entry["properties"], entry["geometry"].values()
-        placemark = SubElement(document, "Placemark")
-        _add(placemark, "name", properties["title"])
-        _add(placemark, "description", properties.get("description", ""))
-        look, colour = SubElement(placemark, "Style"), properties.get("stroke") or properties["marker-color"]
-        opacities = (
-            {"IconStyle": 1} if shape == "Point" else {"LineStyle": 1, "PolyStyle": properties.get("fill-opacity", 0)}
-        )
-        for part, opacity in opacities.items():
-            _add(SubElement(look, part), "color", f"{round(255 * opacity):02x}{colour[5:7]}{colour[3:5]}{colour[1:3]}")
-        geometry = SubElement(placemark, shape)
-        if shape == "Polygon":
-            geometry = SubElement(SubElement(geometry, "outerBoundaryIs"), "LinearRing")
-        elif shape == "LineString":
-            _add(geometry, "altitudeMode", "absolute")
-        rows = coordinates.reshape(-1, coordinates.shape[-1]).tolist()
-        _add(geometry, "coordinates", " ".join(",".join(f"{number:.7f}" for number in row) for row in rows))
-    _write_xml(path, root)
-
-
-def _add(parent: Element, tag: str, text: str) -> None:
-    SubElement(parent, tag).text = "".join(filter(str.isprintable, text))
-
-
-def _write_xml(path: Path, root: Element) -> None:
-    indent(root)
-    ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)

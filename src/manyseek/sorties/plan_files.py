@@ -12,6 +12,7 @@ from manyseek.sorties.sortie import Sortie
 from manyseek.terrain.grid import Grid
 
 _FENCE_BEYOND_MAP_M = 30.0  # the start may lie on the map's very edge
+_NOT_ZERO_M = 0.02
 _FENCE_DETAIL_M = 0.5  # autopilots hold few fence points
 
 
@@ -23,7 +24,7 @@ class Command(IntEnum):
     RETURN = 20
     LAND = 21
     TAKEOFF = 22
-    JUMP = 177
+    DELAY = 93
     CHANGE_SPEED = 178
 
 
@@ -88,6 +89,8 @@ def _items(grid: Grid, sortie: Sortie) -> list[Item]:
     """Heights are above the take-off point, so that no difference between datums can put a flight into the ground."""
     lats, lons = np.round(grid.to_lat_lon(*sortie.points[:, :2].T), 7).tolist()
     heights_m = (np.ceil(100 * (sortie.points[:, 2] - sortie.points[0, 2])) / 100).tolist()
+    # ArduCopter holds whole centimetres, and takes a height of 0 to mean the height that it is at.
+    heights_m = [height_m if abs(height_m) >= _NOT_ZERO_M else _NOT_ZERO_M for height_m in heights_m]
     items = [
         Item(Command.WAYPOINT, Frame.SEA_LEVEL, (0, 0, 0, 0), lats[0], lons[0], round(float(sortie.points[0, 2]), 2)),
         Item(Command.TAKEOFF, Frame.TAKEOFF, (0, 0, 0, None), lats[1], lons[1], heights_m[1]),

@@ -35,6 +35,8 @@ def read_plan(path: Path) -> PlanFile:
             raise InputError(f"{path}: this is not a whole QGroundControl plan ({error!r}).") from None
     if not text.upper().startswith("QGC WPL"):
         raise InputError(f"{path}: this is neither a QGroundControl .plan nor a .waypoints file (QGC WPL 110).")
+    if text.split()[2:3] != ["110"]:
+        raise InputError(f"{path}: only QGC WPL 110 has home in row 0, and heights count from it. Save it as a .plan.")
     items = []
     for number, line in enumerate(text.splitlines()[1:], 2):
         if (fields := line.split()) and not line.lstrip().startswith("#"):

@@ -16,6 +16,7 @@ from manyseek.sensing.observations import MOST_SURE, Clue, Sighting, Verdict
 from manyseek.sensing.sensors import Camera
 from manyseek.sorties.columns import POSITION_COLUMNS, metres_in, position_in
 from manyseek.sorties.flights import takeoff_altitude_m
+from manyseek.sorties.logbook import Outside
 from manyseek.sorties.photos import read_photo
 from manyseek.tables import Row
 from manyseek.terrain.paths import Point
@@ -24,9 +25,9 @@ from manyseek.vision.locate import Place, locate_by_terrain
 
 SIGHTING_COLUMNS = {
     **POSITION_COLUMNS,
-    "kind": ["status", "verdict", "result", "type"],
+    "kind": ["status", "verdict", "result", "outcome", "type"],
     "radius": ["radius_m", "radius_ft", "error_radius", "error_m"],
-    "sure": ["confidence", "probability", "certainty"],
+    "sure": ["confidence", "how_sure", "probability", "certainty"],
     "note": ["notes", "comment", "comments", "description"],
     "photo": ["image", "file"],
     "x": ["x_px", "pixel_x"],
@@ -35,11 +36,17 @@ SIGHTING_COLUMNS = {
 KINDS = {
     **dict.fromkeys(["sighting", "sighted", "seen", "lead"], "sighting"),
     **dict.fromkeys(["confirmed", "confirm", "confirmation", "found"], "confirmation"),
-    **dict.fromkeys(["rejected", "reject", "rejection"], "rejection"),
+    **dict.fromkeys(["rejected", "reject", "rejection", "false alarm"], "rejection"),
     "clue": "clue",
 }
 _RADII_M = {"sighting": 20.0, "confirmation": 0.0, "rejection": 30.0, "clue": 200.0}
-_SURE_WORDS = {"low": 0.2, "possible": 0.2, "medium": 0.5, "probable": 0.7, "likely": 0.7, "high": 0.8, "certain": 1.0}
+_SURE_WORDS = {
+    **dict.fromkeys(["low", "possible", "possibly", "maybe", "unsure"], 0.2),
+    "medium": 0.5,
+    **dict.fromkeys(["probable", "probably", "likely"], 0.7),
+    "high": 0.8,
+    **dict.fromkeys(["certain", "sure", "definite"], 1.0),
+}
 _MOST_RADIUS_M = 5000
 _MISTYPED_BEYOND_M = 5000  # from the map
 _COMPASS_ERROR = math.radians(5)  # a drone's heading, which its gimbal inherits
@@ -47,7 +54,7 @@ _COMPASS_ERROR = math.radians(5)  # a drone's heading, which its gimbal inherits
 
 class Entry(NamedTuple):
     kind: str
-    content: Sighting | Verdict | Clue | None  # None where no target is looked for
+    content: Sighting | Verdict | Clue | Outside
     line: int
     identity: str  # the same whenever this row is read, even with its note edited or the file saved anew
 
@@ -60,6 +67,8 @@ def read_entries(
     for row in rows:
         if (kind := KINDS.get(row.text("kind").lower() or "sighting")) is None:
             raise row.error(f"{row.text('kind')!r} is not a kind. Write sighting, confirmed, rejected or clue.")
+        if re.fullmatch(r"(lead )?l ?\d+", row.text("position").lower()):
+            raise row.error(f"give the position of {row.text('position')}, since leads are numbered anew each time.")
         if "photo" in row and not ("lat" in row or "position" in row):
             x_m, y_m, radius_m = _in_photo(mission, row, photos, takeoff)
             radius_m = max(radius_m, _RADII_M[kind])
@@ -74,9 +83,9 @@ def read_entries(
         if not off_m <= _MISTYPED_BEYOND_M:
             raise row.error(f"{where} is far from the mission's map. Check the order and signs of its numbers.")
         sure, note = _sure(row), row.text("note")[:200]
-        content: Sighting | Verdict | Clue | None
+        content: Sighting | Verdict | Clue | Outside
         if off_m > 0 or (kind == "sighting" and not mission.expected_targets[grid.cell_at(x_m, y_m)]):
-            content = None
+            content = Outside(kind, *(round(float(angle), 6) for angle in grid.to_lat_lon(x_m, y_m)))
         elif kind == "sighting":
             content = Sighting(x_m, y_m, radius_m, sure, note)
         elif kind == "clue":

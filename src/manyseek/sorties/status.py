@@ -30,6 +30,7 @@ def status_of(book: Logbook) -> dict[str, Any]:
         "detection_chance": round(belief.detection_chance(), 4),
         "reports": [point(find.place) | {"status": find.status} for find in finds(belief)],
         "leads": [point(lead) for lead in ranked_leads(belief)],
+        "outside": [row._asdict() for row in book.outside],
         "segments": [
             {
                 "name": s.name,
@@ -46,11 +47,13 @@ def status_of(book: Logbook) -> dict[str, Any]:
 
 def status_text(status: dict[str, Any]) -> str:
     left = style.area(1e6 * status["gaps_km2"])
-    lines = [f"Chance of detection {style.percent(status['detection_chance'])}; {left} not searched."]
+    lines = [f"Chance of detection {style.percent(status['detection_chance'])} within the area; {left} not searched."]
     for number, find in enumerate(status["reports"], 1):
         lines.append(f"  Report {number}: {find['lat']:.5f}, {find['lon']:.5f}  {find['status']}")
     for rank, lead in enumerate(status["leads"][:_MOST_LINES], 1):
         lines.append(f"  Lead L{rank}: {lead['lat']:.5f}, {lead['lon']:.5f}  {style.percent(lead['probability'])}")
+    for row in status["outside"]:
+        lines.append(f"  OUTSIDE the area, where no plan goes: {row['kind']} at {row['lat']:.5f}, {row['lon']:.5f}")
     for segment in status["segments"][:_MOST_LINES]:
         chance, share = style.percent(segment["detection_chance"]), style.share(segment["remaining_share"])
         lines.append(f"  {segment['name']}: chance of detection {chance}, holds {share} of what remains")

@@ -61,16 +61,26 @@ class Track(NamedTuple):
 def read_gpx(path: Path) -> list[Track]:
     try:
         root = ElementTree.fromstring(read_text(path, MAX_GPX_MB).lstrip())
-        tracks = [[_gpx_fix(point) for point in track.iterfind(".//{*}trkpt")] for track in root.iterfind("{*}trk")]
+        tracks = [_gpx_fixes(track) for track in root.iterfind("{*}trk")]
     except InputError:
         raise
     except (ElementTree.ParseError, ValueError, KeyError) as error:
         raise InputError(f"{path}: this is not a whole GPX file ({error}).") from None
-    if not (flown := [Track(timed, None) for fixes in tracks if (timed := [fix for fix in fixes if fix])]):
+    if not (flown := [Track(fixes, None) for fixes in tracks if fixes]):
         raise InputError(
             f"{path}: it has no track points with a time and a height. A plan or a drawn line is no flight."
         )
     return flown
+
+
+def _gpx_fixes(track: ElementTree.Element) -> list[Fix]:
+    """A segment ends where reception was lost, so nothing is known of the way to the next."""
+    fixes: list[Fix] = []
+    for segment in track.iterfind("{*}trkseg"):
+        if fixes:
+            fixes[-1] = fixes[-1]._replace(recording=False)
+        fixes += filter(None, map(_gpx_fix, segment.iterfind("{*}trkpt")))
+    return fixes
 
 
 def _gpx_fix(point: ElementTree.Element) -> Fix | None:

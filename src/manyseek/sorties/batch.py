@@ -1,0 +1,154 @@
+"""What one ingest changes in the log, held back until every file has been read."""
+
+import hashlib
+import math
+import time
+from bisect import bisect_left, bisect_right, insort
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from manyseek.errors import InputError
+from manyseek.mission.team import Drone
+from manyseek.report.style import count
+from manyseek.sensing.observations import Look, Observation, Sighting, Verdict
+from manyseek.sorties.columns import FIRST_DATE_S
+from manyseek.sorties.empty_looks import checked_look
+from manyseek.sorties.flights import Flight, Frame
+from manyseek.sorties.logbook import Flown, Logbook, Outside, add_to_logbook
+from manyseek.sorties.sightings import Entry
+
+_SAME_FRAME_S, _SAME_FRAME_M = 15.0, 25.0  # two records of one flight may be this far apart
+_NOT_CHECKED = "NOT CHECKED, so it counts for nothing until you ingest it with --checked"
+
+
+class Receipt(NamedTuple):
+    source: str
+    added: int  # observations
+    text: str  # what was read, or why it was skipped
+
+
+class Batch:
+    def __init__(self, book: Logbook, checked: bool, uncheck: bool) -> None:
+        self.receipts: list[Receipt] = []
+        self._mission, self._revision, self._checked, self._uncheck = book.mission, book.revision, checked, uncheck
+        self._now_s = time.time()
+        self._held, self._flights, self._outside = book.observations, book.flights, book.outside
+        self._added = Logbook(book.mission)
+        self._withdrawn: list[Observation | Flown] = []
+        self._frames = sorted(filter(None, map(_when_and_where, self._held)))
+        self._streams = {(o.author, o.boot) for o in self._held}
+
+    def write(self, log: Path) -> None:
+        add_to_logbook(log, self._added, self._withdrawn, self._now_s)
+
+    def add_entries(self, path: Path, entries: Iterable[Entry]) -> None:
+        """Each is dated as it is logged, in the order of the rows: after every flight that is known so far."""
+        observations = self._added.observations
+        time_s = max(self._now_s, *(o.time_s for o in (*self._held, *observations)), 0)
+        kinds, known, remarks = Counter[str](), 0, []
+        for kind, content, line, identity in entries:
+            stream = "people", _number_for(identity)
+            if isinstance(content, Outside):
+                remarks.append(f"the {kind} on line {line} is OUTSIDE the search area, and no plan will go there")
+                if content not in (*self._outside, *self._added.outside):
+                    self._added.outside.append(content)
+            elif stream in self._streams:
+                known += 1
+            else:
+                if isinstance(content, Verdict) and not content.confirmed and not self._is_sighted(content):
+                    remarks.append(f"the rejection on line {line} is at NO SIGHTING, so check its position")
+                self._streams.add(stream)
+                kinds[kind] += 1
+                observations.append(Observation(*stream, 0, time_s + 1e-3 * kinds.total(), content))
+        parts = [", ".join(count(number, kind) for kind, number in kinds.items()) or "nothing new"]
+        parts += [f"{count(known, 'row')} in the log already"] * bool(known)
+        self.receipts.append(Receipt(str(path), kinds.total(), "; ".join(parts + remarks)))
+
+    def add_flight(self, path: Path, drone: Drone, flight: Flight, what: str) -> None:
+        start_s, end_s = flight.track[[0, -1], 0].tolist()
+        if not 0 <= start_s <= end_s < 1e10:
+            raise InputError(f"{path}: its times are not those of a flight.")
+        thinned = np.r_[0, np.flatnonzero(np.diff(flight.track[:, 0] // 2)) + 1, len(flight.track) - 1]
+        track = flight.track[np.unique(thinned)].round(2).tolist()
+        flown = Flown(drone.name, path.name, self._checked, track, self._revision)
+        taken_back = self._withdraw(flown) if self._uncheck else 0
+        flights = *self._flights, *self._added.flights
+        is_known = any(other.checked >= flown.checked and flown.is_same_flight(other) for other in flights)
+        looks, remarks = self._add_looks(drone, flight) if self._checked else 0, list(flight.remarks)
+        if not is_known:
+            self._added.flights.append(flown)
+        if self._checked and end_s > self._now_s and self._sightings():
+            remarks.append("it ends after this computer's clock, so it settles no sighting")
+        elif self._checked and start_s < FIRST_DATE_S:
+            remarks.append("it has no date, so it settles no sighting")
+        if self._uncheck:
+            outcome = f"{count(taken_back, 'look')} taken back; {_NOT_CHECKED}"
+        elif is_known and not looks:
+            outcome = "in the log already"
+        else:
+            outcome = f"{count(looks, 'look')} added" if self._checked else _NOT_CHECKED
+        self.receipts.append(Receipt(str(path), looks, "; ".join([f"{what} by {drone.name}", outcome, *remarks])))
+
+    def _add_looks(self, drone: Drone, flight: Flight) -> int:
+        """Those that no other record of the flight has given. Returns how many."""
+        start_s, end_s = flight.track[[0, -1], 0].tolist()
+        # No flight may settle a sighting made during it. With the clock wrong, that could be any sighting.
+        spared = self._sighted_cells(0.0, math.inf) if end_s > self._now_s else self._sighted_cells(start_s, end_s)
+        frames = (frame for frame in flight.frames if not self._holds(frame))
+        seen = ((f, checked_look(self._mission, drone.sensor, f.camera, f.pose, spared)) for f in frames)
+        looks = [(frame.time_s, look) for frame, look in seen if look]
+        boot = _number_for(repr([self._revision, *((time_s, look.pose) for time_s, look in looks)]))
+        for sequence, (time_s, look) in enumerate(looks):
+            self._added.observations.append(Observation(drone.name, boot, sequence, time_s, look))
+            insort(self._frames, (time_s, look.pose.x_m, look.pose.y_m))
+        return len(looks)
+
+    def _withdraw(self, flown: Flown) -> int:
+        """Every checked record of this flight, and their looks. Returns how many looks."""
+        twins = [f for f in self._flights if f.checked and (flown.is_same_flight(f) or f.is_same_flight(flown))]
+        self._flights = [flight for flight in self._flights if flight not in twins]
+        # Each record's looks go together, by where most of them lie: a teammate may pass by for a moment.
+        votes = Counter[tuple[str, int]]()
+        for observation in self._held:
+            if frame := _when_and_where(observation):
+                is_on_it = any(flight.passes(*frame) for flight in (flown, *twins))
+                votes[observation.author, observation.boot] += 1 if is_on_it else -1
+        looks = [o for o in self._held if votes[o.author, o.boot] > 0]
+        self._held = [o for o in self._held if votes[o.author, o.boot] <= 0]
+        self._withdrawn += [*twins, *looks]
+        return len(looks)
+
+    def _holds(self, frame: Frame) -> bool:
+        first = bisect_left(self._frames, (frame.time_s - _SAME_FRAME_S,))
+        end = bisect_right(self._frames, (frame.time_s + _SAME_FRAME_S,))
+        return any(
+            math.hypot(x - frame.pose.x_m, y - frame.pose.y_m) < _SAME_FRAME_M for _, x, y in self._frames[first:end]
+        )
+
+    def _sightings(self) -> Sequence[tuple[float, Sighting]]:
+        observations = *self._held, *self._added.observations
+        return [(o.time_s, o.content) for o in observations if isinstance(o.content, Sighting)]
+
+    def _sighted_cells(self, from_s: float, until_s: float) -> list[int]:
+        sightings = (sighting for time_s, sighting in self._sightings() if from_s <= time_s <= until_s)
+        return sorted({cell for s in sightings for cell in self._mission.grid.cells_within(s.x_m, s.y_m, s.radius_m)})
+
+    def _is_sighted(self, verdict: Verdict) -> bool:
+        return any(
+            math.hypot(s.x_m - verdict.x_m, s.y_m - verdict.y_m) <= s.radius_m + verdict.radius_m
+            for _, s in self._sightings()
+        )
+
+
+def _when_and_where(observation: Observation) -> tuple[float, float, float] | None:
+    """Of a look."""
+    look = observation.content
+    return (observation.time_s, look.pose.x_m, look.pose.y_m) if isinstance(look, Look) else None
+
+
+def _number_for(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=6).digest())
