@@ -101,7 +101,7 @@ class Batch:
         frames = (frame for frame in flight.frames if not self._holds(frame))
         seen = ((f, checked_look(self._mission, drone.sensor, f.camera, f.pose, spared)) for f in frames)
         looks = [(frame.time_s, look) for frame, look in seen if look]
-        boot = _number_for(repr([self._revision, *((time_s, look.pose) for time_s, look in looks)]))
+        boot = _number_for(repr([(time_s, look.pose) for time_s, look in looks]) + "+" * self._revision)
         for sequence, (time_s, look) in enumerate(looks):
             self._added.observations.append(Observation(drone.name, boot, sequence, time_s, look))
             insort(self._frames, (time_s, look.pose.x_m, look.pose.y_m))

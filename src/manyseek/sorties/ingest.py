@@ -1,13 +1,13 @@
 """Taking what was flown and seen into the log. Taking it in again changes nothing."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from manyseek.errors import InputError
+from manyseek.mission.document import naming
 from manyseek.mission.mission import Mission
 from manyseek.report.style import count
 from manyseek.sorties.batch import Batch, Receipt
@@ -48,13 +48,13 @@ def ingest(
     def add_tracks(path: Path, tracks: Sequence[Track]) -> None:
         drone = aircraft_for(mission, path, aircraft)
         for track in tracks:
-            with _naming(path):
+            with naming(path):
                 flight = flight_of_track(mission, camera_of(mission, drone), track, heights, launch)
             batch.add_flight(path, drone, flight, f"{np.ptp(flight.track[:, 0]) / 60:.1f} minutes of track")
 
     def add_photos(path: Path, photos: Sequence[Photo]) -> None:
         drone = aircraft_for(mission, path, aircraft)
-        with _naming(path):
+        with naming(path):
             flights = list(flights_of_photos(mission, camera_of(mission, drone), photos, launch))
         for flight in flights:
             batch.add_flight(path, drone, flight, count(len(flight.frames), "photo"))
@@ -89,11 +89,3 @@ def ingest(
         batch.add_entries(path, read_entries(mission, rows, by_name, launch))
     batch.write(Path(log))
     return batch.receipts + skipped
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

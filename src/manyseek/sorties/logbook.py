@@ -73,7 +73,7 @@ def read_logbook(mission: Mission, path: Path | str) -> Logbook:
     if not path.exists() or not path.stat().st_size:
         return Logbook(mission)
     with _open(mission, path) as store:
-        records = [*store.observations(), *(Flown(*note.data) for note in store.notes("flight"))]
+        observations, flights = store.observations(), [Flown(*note.data) for note in store.notes("flight")]
         outside = [Outside(*note.data) for note in store.notes("outside")]
         withdrawals = store.notes("withdrawn")
         cameras = dict(note.data for note in store.notes("camera"))
@@ -81,8 +81,8 @@ def read_logbook(mission: Mission, path: Path | str) -> Logbook:
     if retired:
         mission = dataclasses.replace(mission, sensors={**mission.sensors, **retired})
     withdrawn = {tuple(name) for note in withdrawals for name in note.data}
-    kept = [record for record in records if _name(record) not in withdrawn]
-    observations, flights = [r for r in kept if isinstance(r, Observation)], [r for r in kept if isinstance(r, Flown)]
+    observations = [observation for observation in observations if _name(observation) not in withdrawn]
+    flights = [flight for flight in flights if _name(flight) not in withdrawn]
     return Logbook(mission, observations, flights, outside, len(withdrawals))
 
 
