@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from manyseek import Policy
 from manyseek.policies.candidates import Candidates
-from manyseek.policies.policy import Policy
 
 
 class MostDoubt(Policy):

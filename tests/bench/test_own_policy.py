@@ -103,3 +103,9 @@ class Masked(Policy):
 def test_the_check_names_each_broken_rule(policy, fault):
     with pytest.raises(InputError, match=fault):
         check_policy(policy, paper_mission(wedge(), targets=1, robots=2, side=6))
+
+
+def test_a_study_refuses_a_policy_that_breaks_a_rule(tmp_path):
+    with pytest.raises(InputError, match="Telepath: The policy was swayed"):
+        bench("nats-paper", ["base"], ["rnd", Telepath], trials=1, looks=5, jobs=1, out=tmp_path / "study")
+    assert not (tmp_path / "study").exists()

@@ -41,6 +41,12 @@ def test_ratios_are_paired_by_seed():
     assert row["ratio_low"] == row["ratio_high"] == 1.1
 
 
+def test_a_few_trials_give_no_interval():
+    times_s = np.random.default_rng(0).exponential(100, (10, 1))
+    few, enough = (summarise(by_time(group), by_time(group)) for group in (times_s[:9], times_s))
+    assert few["mean_find_time_s_low"] is None and enough["mean_find_time_s_low"] < enough["mean_find_time_s"]
+
+
 def test_one_trial_gives_no_interval_and_no_targets_give_no_time():
     row = summarise(by_time([[]]), by_time([[]]))
     assert row["mean_find_time_s"] is row["ratio"] is row["false_report_share_high"] is None

@@ -147,6 +147,7 @@ def test_the_command_prints_json_writes_figures_and_resumes_by_default(tmp_path,
     (folder,) = (tmp_path / "studies").iterdir()
     assert {"recovery.png", "against-robots.png", "summary.csv"} <= {path.name for path in folder.iterdir()}
     assert len(read_csv(folder / "recovery.csv")) == 10
+    assert "nats-paper: 2 trials of 5 looks each, from seed 10,000" in (folder / "summary.md").read_text("utf-8")
     monkeypatch.setattr(figures, "draw_figures", lambda *_: None)
     assert "4 trials were there already" in CliRunner().invoke(app, command, catch_exceptions=False).stdout
 

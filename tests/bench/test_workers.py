@@ -7,9 +7,11 @@ from pathlib import Path
 
 import msgspec
 import pytest
+import typer
 
 from manyseek.bench import workers
 from manyseek.bench.study import bench
+from manyseek.cli import app
 from manyseek.errors import InputError
 
 pytestmark = pytest.mark.slow
@@ -24,6 +26,7 @@ def untimed(study):
 
 
 def test_a_cluster_survives_a_killed_worker_and_matches_joblib_exactly(tmp_path):
+    bench("nats-paper", ["base"], ["rnd"], trials=2, looks=2, jobs=2)  # joblib's processes now predate the policy
     on_loopback = {"dashboard_address": "127.0.0.1:0"}
     cluster = distributed.LocalCluster(
         host="127.0.0.1",
@@ -34,8 +37,12 @@ def test_a_cluster_survives_a_killed_worker_and_matches_joblib_exactly(tmp_path)
         worker_dashboard_address="127.0.0.1:0",
     )
     with cluster, distributed.Client(cluster, set_as_default=False) as client:
-        # The workers have started already, so they know of this file only if the study sends it.
-        policy = f"{shutil.copy(EXAMPLE, tmp_path / 'policy_to_upload.py')}:MostDoubt"
+        # The workers have started already, so they know of these files only if the study sends them.
+        shutil.copy(EXAMPLE, tmp_path / "part_to_upload.py")
+        (path := tmp_path / "policy_to_upload.py").write_text(
+            "import part_to_upload\nclass Mine(part_to_upload.MostDoubt): pass\n"
+        )
+        policy = f"{path}:Mine"
         study = partial(bench, "nats-paper", ["lossy"], ["nats", policy], trials=15, looks=60)
         victim = min(client.run(os.getpid).values())
         killed = []
@@ -49,6 +56,20 @@ def test_a_cluster_survives_a_killed_worker_and_matches_joblib_exactly(tmp_path)
     assert killed
     assert any("1" in outcome.recovered for outcome in untimed(on_cluster))
     assert untimed(on_cluster) == untimed(study(jobs=2)) == untimed(study(jobs=1))
+
+
+def test_the_cluster_commands_in_the_docs_parse():
+    from distributed.cli import dask_scheduler, dask_worker
+
+    commands = {"scheduler": dask_scheduler.main, "worker": dask_worker.main}
+    commands["bench"] = typer.main.get_command(app).commands["bench"]
+    page = (EXAMPLE.parents[1] / "docs" / "benchmarks.md").read_text(encoding="utf-8")
+    lines = page.partition("## Clusters")[2].split("```")[1].splitlines()[1:]
+    parsed = [
+        commands[name].make_context(name, rest).params for _, name, *rest in (s.rstrip("&").split() for s in lines)
+    ]
+    assert parsed[0]["host"] == "127.0.0.1" and parsed[1]["scheduler"] == parsed[2]["scheduler"]
+    assert not parsed[0]["preload_argv"] and not parsed[1]["preload_argv"]  # where Dask puts unknown options
 
 
 def test_a_scheduler_that_is_not_there_gives_one_message(monkeypatch):

@@ -84,7 +84,7 @@ class _Watched(Policy):
             try:
                 copy.deepcopy(self._policy)
             except TypeError as error:
-                _require(False, f"cannot be copied, which planning sorties needs: {error}")
+                _require(False, f"cannot be copied, which a copy of its Agent needs: {error}")
         shared = situation.belief.probability, self.mission.expected_targets, self.mission.terrain.area
         before = [layer.copy() for layer in shared]
         choice = self._policy.choose(situation)

@@ -51,8 +51,11 @@ def policy_fingerprint(policy: PolicyMaker) -> str:
     name, path = getattr(policy, "__qualname__", "<object>"), source_file(policy)
     if "<" in name or path is None:  # a closure or a notebook's class can change unseen, so it always runs again
         return secrets.token_hex(8)
-    own = path.is_relative_to(_PACKAGE)
-    return digest([policy.__module__, name, None if own else _sources(path.parent.glob("*.py"))])
+    return digest([policy.__module__, name, None if is_built_in(policy) else _sources(path.parent.glob("*.py"))])
+
+
+def is_built_in(policy: PolicyMaker) -> bool:
+    return (path := source_file(policy)) is not None and path.is_relative_to(_PACKAGE)
 
 
 def source_file(policy: PolicyMaker) -> Path | None:

@@ -16,6 +16,7 @@ Row = dict[str, Any]
 
 SHARES = (50, 80, 90)
 _RESAMPLES = 2000
+FEWEST_FOR_INTERVALS = 10  # trials; from fewer, a bootstrap is far too narrow
 
 
 def summarise(outcomes: Sequence[Outcome], reference: Sequence[Outcome]) -> Row:
@@ -42,7 +43,7 @@ def summarise(outcomes: Sequence[Outcome], reference: Sequence[Outcome]) -> Row:
     row["kbps_per_robot"] = round(8 * bytes_sent / 1000 / robot_s, 2) if robot_s else None
     decisions_ms = [o.decision_ms_p50 for o in outcomes if o.decision_ms_p50 is not None]
     row["decision_ms_p50"] = round(float(np.median(decisions_ms)), 3) if decisions_ms else None
-    if len(outcomes) == 1:  # one trial gives no interval
+    if len(outcomes) < FEWEST_FOR_INTERVALS:
         row |= {key: None for key in row if key.endswith(("_low", "_high"))}
     return row
 

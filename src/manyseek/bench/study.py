@@ -6,11 +6,13 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from manyseek.bench import workers
-from manyseek.bench.fingerprints import digest, policy_fingerprint, suite_fingerprint
+from manyseek.bench.conformance import check_policy
+from manyseek.bench.fingerprints import digest, is_built_in, policy_fingerprint, suite_fingerprint
 from manyseek.bench.journal import Entry, Journal
 from manyseek.bench.statistics import Row, summarise
 from manyseek.bench.suite import Suite
 from manyseek.bench.suites import find_suite
+from manyseek.bench.tables import markdown_table, write_tables
 from manyseek.bench.trial import Outcome, Trial
 from manyseek.bench.variants import Variant, variants
 from manyseek.errors import InputError
@@ -43,8 +45,6 @@ class Study:
         ]
 
     def table(self) -> str:
-        from manyseek.bench.tables import markdown_table
-
         return markdown_table(self.rows)
 
 
@@ -64,8 +64,9 @@ def bench(
 ) -> Study:
     """Compare policies on a suite or mission file: by default all of its own, on all of its scenarios.
 
-    With `out`, each trial is saved as it ends, those already there are not run again, and tables and figures
-    are written at the end. `out` may be a function from the study's name to its folder.
+    A policy from outside manyseek must first pass `check_policy`. With `out`, each trial is saved as it ends,
+    those already there are not run again, and tables and figures are written at the end.
+    `out` may be a function from the study's name to its folder.
     """
     suite = suite if isinstance(suite, Suite) else find_suite(suite)
     if not 1 <= trials <= MAX_TRIALS:
@@ -76,6 +77,13 @@ def bench(
         suite = replace(suite, looks=looks)
     seeds = range(seed, seed + trials)
     makers = {variant: _makers(suite, variant, policies, seed) for variant in variants(suite, scenarios, vary)}
+    first = next(iter(makers))
+    for label, maker in makers[first].items():
+        if not is_built_in(maker):
+            try:
+                check_policy(maker, first.world(suite, seed)[0])
+            except InputError as error:
+                raise InputError(f"{label}: {error}") from error
     stamps = {(v, label): policy_fingerprint(maker) for v in makers for label, maker in makers[v].items()}
     # Seed by seed, so that an interrupted study has as many trials of each policy.
     plan = [Trial(variant, label, makers[variant][label], seed) for seed in seeds for variant, label in stamps]
@@ -106,9 +114,8 @@ def bench(
     study = Study(suite, seeds, outcomes, resumed, folder)
     if folder:
         from manyseek.bench.figures import draw_figures
-        from manyseek.bench.tables import write_tables
 
-        write_tables(study.rows, outcomes, seeds, folder)
+        write_tables(suite, study.rows, outcomes, seeds, folder)
         draw_figures(study.rows, outcomes, folder)
     return study
 

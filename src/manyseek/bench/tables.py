@@ -2,9 +2,11 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib.metadata import version
 from pathlib import Path
 
-from manyseek.bench.statistics import SHARES, Row, mean_find_time_s
+from manyseek.bench.statistics import FEWEST_FOR_INTERVALS, SHARES, Row, mean_find_time_s
+from manyseek.bench.suite import Suite
 from manyseek.bench.trial import Outcome
 from manyseek.bench.variants import Variant
 
@@ -20,8 +22,21 @@ def markdown_table(rows: Sequence[Row]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
-def write_tables(rows: Sequence[Row], outcomes: Outcomes, seeds: range, folder: Path) -> None:
-    (folder / "summary.md").write_text(markdown_table(rows) + "\n", encoding="utf-8")
+def caption(suite: Suite, seeds: range) -> str:
+    """What a reader needs to make sense of the table, and to repeat it."""
+    length = f" of {suite.looks} looks" if suite.looks else ""
+    intervals = f"Intervals need {FEWEST_FOR_INTERVALS} trials."
+    if len(seeds) >= FEWEST_FOR_INTERVALS:
+        intervals = "Brackets are 95% intervals."
+    return (
+        f"manyseek {version('manyseek')}, {suite.name}: {len(seeds):,} trials{length} each, from seed {seeds[0]:,}. "
+        f"{intervals}\nRatios are to the first policy, on the same seeds: below 1 is better. "
+        "The last column times a decision."
+    )
+
+
+def write_tables(suite: Suite, rows: Sequence[Row], outcomes: Outcomes, seeds: range, folder: Path) -> None:
+    (folder / "summary.md").write_text(f"{markdown_table(rows)}\n\n{caption(suite, seeds)}\n", encoding="utf-8")
     _write_csv(folder / "summary.csv", rows)
     trials = [
         ({"scenario": str(variant), "policy": label, "seed": seed}, outcome)
@@ -46,9 +61,9 @@ def _cells(row: Row) -> dict[str, str]:
         value, low, high = (row.get(key + end) for end in ("", "_low", "_high"))
         if value is None:
             return missing
-        return f"{value:{style}}" + (
-            "" if low is None else f" ({low:{style}}–{'' if high is None else format(high, style)})"
-        )
+        if low is None or (key == "ratio" and low == high == 1):
+            return format(value, style)
+        return f"{value:{style}} ({low:{style}}–{'never' if high is None else format(high, style)})"
 
     cells = {key.capitalize(): row[key].replace("|", r"\|") for key in ("scenario", "policy")}
     if "looks_to_50" in row:
@@ -61,7 +76,7 @@ def _cells(row: Row) -> dict[str, str]:
         cells["Found"] = figure("found_share", ".1%")
         cells["False"] = f"{row['false_report_share']:.1%}"
         cells["kbit/s"] = figure("kbps_per_robot", ".2f")
-    cells["Ratio"] = "1" if row["ratio_low"] == row["ratio_high"] == 1 else figure("ratio", ".2f")
+    cells["Ratio"] = figure("ratio", ".2f")
     return cells | {"ms": figure("decision_ms_p50", ".2f")}
 
 

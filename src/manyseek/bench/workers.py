@@ -1,10 +1,11 @@
 """Running trials on this machine's cores, or on a Dask cluster. Outcomes come as they finish."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import manyseek
-from manyseek.bench.fingerprints import code_fingerprint, source_file
+from manyseek.bench.fingerprints import code_fingerprint, is_built_in, policy_fingerprint, source_file
 from manyseek.bench.suite import Suite
 from manyseek.bench.trial import Outcome, Trial, run_trial
 from manyseek.errors import InputError
@@ -16,8 +17,13 @@ def on_cores(suite: Suite, trials: Sequence[Trial], jobs: int | None) -> Iterato
     """Each trial's index and outcome, from `jobs` processes or one for each core."""
     from joblib import Parallel, cpu_count, delayed
 
+    # joblib keeps its processes, with their path and imports, until the initializer's arguments change.
+    own = sorted(policy_fingerprint(policy) for policy in {trial.policy for trial in trials} if not is_built_in(policy))
+    renewal = {"initializer": len, "initargs": (own,)}
     # Arrays are copied and not mapped: kernels compiled for writable arrays would be compiled again.
-    parallel = Parallel(min(jobs or cpu_count(), len(trials)), return_as="generator_unordered", max_nbytes=None)
+    parallel = Parallel(
+        min(jobs or cpu_count(), len(trials)), return_as="generator_unordered", max_nbytes=None, **renewal
+    )
     return parallel(delayed(_numbered)(suite, index, trial) for index, trial in enumerate(trials))
 
 
@@ -32,7 +38,7 @@ def on_cluster(suite: Suite, trials: Sequence[Trial], scheduler: str) -> Iterato
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}.") from error
     with client:
-        for path in {source_file(trial.policy) for trial in trials if _is_loose_module(trial)}:
+        for path in _loose_modules(trials):
             client.upload_file(str(path))
         # Sent once as a task's result, which the scheduler can make again if the worker that held it dies.
         shared = client.submit(lambda: suite, pure=False)
@@ -45,11 +51,15 @@ def on_cluster(suite: Suite, trials: Sequence[Trial], scheduler: str) -> Iterato
             raise InputError(f"A trial ended several workers in turn, perhaps for lack of memory: {error}") from error
 
 
-def _is_loose_module(trial: Trial) -> bool:
-    """Whether the policy is in a file of its own, which the workers may lack. Packages must be installed there."""
-    path = source_file(trial.policy)
-    module = getattr(trial.policy, "func", trial.policy).__module__
-    return path is not None and module == path.stem
+def _loose_modules(trials: Sequence[Trial]) -> list[Path]:
+    """The files that policies are in, and those beside them that were imported. Packages must be installed.
+
+    Dask imports each file as it arrives, so they are in the order in which their imports ended here.
+    """
+    folders = {path.parent for policy in {trial.policy for trial in trials} if (path := source_file(policy))}
+    files = {name: getattr(module, "__file__", None) for name, module in list(sys.modules.items())}
+    paths = ((name, Path(file)) for name, file in files.items() if isinstance(file, str))
+    return [path for name, path in paths if name == path.stem and path.parent in folders]
 
 
 def _numbered(suite: Suite, index: int, trial: Trial) -> tuple[int, Outcome]:

@@ -14,7 +14,7 @@ def bench(
     suite: Annotated[str, typer.Argument(help="nats-paper, spats-paper, field, or a mission file.")],
     scenario: Annotated[Many, typer.Option(help="A scenario, such as base or base,robots=8. Default: all.")] = None,
     policy: Annotated[
-        Many, typer.Option(help="A name or module:Class, with any settings: nats,travel_weight=0. Default: all.")
+        Many, typer.Option(help="A name or file.py:Class, with any settings: nats,travel_weight=0. Default: all.")
     ] = None,
     vary: Annotated[Many, typer.Option(help="Run each scenario at several values: robots=1,2,4,8.")] = None,
     trials: Annotated[int, typer.Option(help="Of each policy on each scenario.")] = 50,
@@ -27,6 +27,7 @@ def bench(
 ) -> None:
     """Compare policies on the same seeds. Run it again to resume."""
     from manyseek.bench import study as studies
+    from manyseek.bench.tables import caption
 
     with progress_bar() as bar:
         task = bar.add_task("Trials", total=None)
@@ -44,10 +45,5 @@ def bench(
             progress=lambda done, total: bar.update(task, completed=done, total=total),
         )
     resumed = f" {study.resumed:,} trials were there already." if study.resumed else ""
-    length = f" of {study.suite.looks} looks" if study.suite.looks else ""
-    notes = (
-        f"{trials:,} trials{length} each, from seed {seed:,}. Brackets are 95% intervals. Ratios are to the first "
-        f"policy, on the same seeds. The last column times a decision.\n"
-        f"Tables and figures are in {study.folder}.{resumed}"
-    )
+    notes = f"{caption(study.suite, study.seeds)}\nTables and figures are in {study.folder}.{resumed}"
     show(study.rows, f"{study.table()}\n\n{notes}", as_json)

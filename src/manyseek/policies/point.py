@@ -8,6 +8,7 @@ from manyseek.mission.route import Waypoint
 from manyseek.mission.team import Robot
 from manyseek.policies.confirming import viewpoint
 from manyseek.policies.policy import Policy, Situation
+from manyseek.policies.rectangles import waypoint_for
 from manyseek.sensing.observations import Look, Observation, Rectangle, RegionReading
 from manyseek.sensing.sensors import Camera, RegionSensor
 from manyseek.terrain.grid import Cells
@@ -67,7 +68,7 @@ class Point(Policy):
         x_m, y_m = grid.center_of(cell)
         if isinstance(self.sensor, RegionSensor):
             row, column = divmod(cell, grid.columns)
-            return Waypoint(x_m, y_m, dwell=True, rectangle=Rectangle(row, row + 1, column, column + 1))
+            return waypoint_for(grid, Rectangle(row, row + 1, column, column + 1))
         if isinstance(self.sensor, Camera):
             if self.sensor.looks_down:
                 return Waypoint(x_m, y_m, self.motion.levels_m[0], dwell=True)
