@@ -1,5 +1,6 @@
 from .agent.agent import Agent as Agent
 from .belief.belief import Belief as Belief
+from .bench.conformance import check_policy as check_policy
 from .errors import InputError as InputError
 from .mission.file import load_mission as load_mission
 from .mission.mission import Mission as Mission
@@ -9,6 +10,7 @@ from .mission.route import Waypoint as Waypoint
 from .mission.starter import init_mission as init_mission
 from .mission.team import Drone as Drone
 from .mission.team import Rover as Rover
+from .policies.candidates import Candidates as Candidates
 from .policies.policy import Policy as Policy
 from .policies.policy import Situation as Situation
 from .report import write_report as write_report
@@ -23,10 +25,10 @@ from .sim.scenario import Scenario as Scenario
 from .sim.scenario import load_scenario as load_scenario
 from .sim.simulator import Simulation as Simulation
 from .sim.simulator import simulate as simulate
-from .terrain.grid import Grid as Grid
-from .terrain.terrain import Terrain as Terrain
-from .bench.conformance import check_policy as check_policy
 from .sorties.handover import write_plan as write_plan
 from .sorties.ingest import ingest as ingest
+from .sorties.logbook import read_logbook as read_logbook
 from .sorties.planning import plan_sorties as plan_sorties
+from .terrain.grid import Grid as Grid
+from .terrain.terrain import Terrain as Terrain
 from .vision.calibration.calibrate import calibrate as calibrate

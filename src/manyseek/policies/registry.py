@@ -36,6 +36,8 @@ def find_policy(spec: str) -> PolicyMaker:
         maker = _users_policy(name)
     elif name.lower() in POLICIES:
         maker = pkgutil.resolve_name(POLICIES[name.lower()])
+    elif name.endswith(".py"):
+        raise InputError(f"Name the policy's class too, as in {name}:MyPolicy.")
     else:
         raise unknown_name("policy", name, POLICIES)
     known = list(inspect.signature(maker).parameters)[3:]
