@@ -1,17 +1,20 @@
 """Files from other projects, as their owners saved them."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 import rasterio
 import shapely
 from missions import real_file
 from pyproj import Geod, Transformer
+from typer.testing import CliRunner
 
+from manyseek.cli import app
 from manyseek.errors import InputError
 from manyseek.mission.file import load_mission
 from manyseek.mission.starter import init_mission
-from manyseek.sim.scenario import load_scenario
-from manyseek.sim.simulator import Simulation
 from manyseek.terrain import elevation
 from manyseek.terrain.drawing import read_drawing
 from manyseek.terrain.features import tally
@@ -112,22 +115,30 @@ def test_a_park_that_is_mostly_off_the_elevation(tmp_path):
         start(tmp_path, "colorado_srtm_no_crs.asc", {"file": real_file("areas/rmnp/rmnp.shp")}, crs="EPSG:4326")
 
 
-def test_tracks_keep_clear_of_the_file_s_own_pixels_and_of_a_zone(tmp_path):
+def test_init_then_simulate_keeps_clear_of_the_file_s_own_pixels_and_of_a_zone(tmp_path, monkeypatch):
+    def manyseek(*words):
+        return json.loads(CliRunner().invoke(app, [*map(str, words), "--json"], catch_exceptions=False).stdout)
+
+    monkeypatch.chdir(tmp_path)
     dem, path = real_file("dem/missoula_valley.tif"), tmp_path / "mission.toml"
-    area, zone = {"center": "46.94, -114.03", "size_m": 2000}, {"center": "46.943, -114.034", "radius_m": 200}
-    init_mission(path, {"terrain": {"elevation": dem}, "area": area, "no_go": [zone]})
-    path.write_text(path.read_text().replace("time_limit_min = 240", "time_limit_min = 10"))
-    mission = load_mission(path)
-    run = Simulation(mission, load_scenario(path, mission), "sweep", seed=1).run()
+    assert manyseek("init", "--dem", dem, "--center", "46.94,-114.03", "--size-m", 2000)["cells"] == 10_000
+    zone = '[[no_go]]\ncenter = "46.943, -114.034"\nradius_m = 200\n'
+    path.write_text(path.read_text().replace("time_limit_min = 240", "time_limit_min = 10") + zone)
+    tracks = Path(manyseek("simulate", path)["folder"], "tracks.geojson")
+
     with rasterio.open(dem) as file:
         heights_m, bounds, pixel_m = file.read(1), file.bounds, file.res[0]
-        to_file = Transformer.from_crs(mission.grid.crs, file.crs, always_xy=True)
-    for name, robot in run.robots.items():
-        times_s = np.arange(0, robot.track[-1, 0], 0.1)
-        x_m, y_m, altitude_m = (np.interp(times_s, robot.track[:, 0], column) for column in robot.track.T[1:])
-        lat, lon = mission.grid.to_lat_lon(x_m, y_m)
-        assert Geod(ellps="WGS84").inv(lon, lat, np.full_like(lon, -114.034), np.full_like(lat, 46.943))[2].min() >= 220
-        if name.startswith("drone"):
-            x, y = to_file.transform(x_m, y_m)
+        to_file = Transformer.from_crs("EPSG:4326", file.crs, always_xy=True)
+    from_zone_m = {}
+    for track in json.loads(tracks.read_text())["features"]:
+        about, points = track["properties"], np.array(track["geometry"]["coordinates"])
+        times_s = np.arange(0, about["times_s"][-1], 0.1)
+        lon, lat, altitude_m = (np.interp(times_s, about["times_s"], column) for column in points.T)
+        center = np.full_like(lon, -114.034), np.full_like(lat, 46.943)
+        from_zone_m[about["robot"]] = Geod(ellps="WGS84").inv(lon, lat, *center)[2].min() - 200
+        if about["kind"] == "drone":
+            x, y = to_file.transform(lon, lat)
             ground_m = heights_m[((bounds.top - y) / pixel_m).astype(int), ((x - bounds.left) / pixel_m).astype(int)]
-            assert (altitude_m - ground_m).min() >= 30 and np.ptp(x_m) + np.ptp(y_m) > 500
+            assert (altitude_m - ground_m).min() >= 30 and np.ptp(x) + np.ptp(y) > 500
+    assert len(from_zone_m) == 4
+    assert 40 <= min(from_zone_m.values()) < 100, "someone skirts the zone, and nobody enters its margin"

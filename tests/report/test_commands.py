@@ -20,7 +20,7 @@ from manyseek.errors import InputError
 from manyseek.mission.file import load_mission
 from manyseek.robot.rehearsal.director import free_ports
 from manyseek.runs.folder import load_run
-from manyseek.runs.store import Store
+from manyseek.runs.store import REHEARSAL_BOOTS, Store
 from manyseek.sensing.observations import Observation
 
 DRAWN = {"report.html", "overview.png", "reports.geojson", "tracks.geojson", "belief.tif", "detection.tif"}
@@ -91,9 +91,27 @@ def test_report_reads_a_robots_log():
         manyseek("report logs")
     summary = json.loads(manyseek("report logs --mission mission.toml --out day-1 --json"))
     assert (summary["reports"], summary["targets"]) == (1, None)
+    assert "was not calibrated" in Path("day-1/report.html").read_text()
     assert load_run("day-1").start_unix_s == 1.8e9
     with pytest.raises(InputError, match="real search"):
         manyseek("simulate day-1")
+
+
+def test_a_rehearsal_s_looks_never_pass_for_a_search_in_anyone_s_log():
+    mission = load_mission("mission.toml")
+    name, look = mission.team[0].name, look_at(mission, 50, 1.0)
+    for file, owner, boot in ("heard.sqlite", "station-1", REHEARSAL_BOOTS[7]), ("real.sqlite", name, 7):
+        with Store(file, mission.grid, owner) as store:
+            store.add([Observation(name, boot, n, 1.8e9 + n, look) for n in range(3)], 1.8e9 + 3)
+    assert manyseek("report heard.sqlite --mission mission.toml --out heard").startswith("Rehearsal")
+    assert load_run("heard").summary()["simulated"]
+    page = Path("heard/report.html").read_text()
+    assert '"badge">Rehearsal' in page and "was not calibrated" not in page
+    assert "Simulated report 1" in Path("heard/reports.geojson").read_text()
+    with pytest.raises(InputError, match=r"heard.sqlite is from a rehearsal, and real.sqlite from a real search"):
+        manyseek("report real.sqlite heard.sqlite --mission mission.toml")
+    with pytest.raises(InputError, match="is from a rehearsal"):
+        manyseek("watch mission.toml --listen 127.0.0.1:0 --log heard.sqlite")
 
 
 @pytest.mark.parametrize(

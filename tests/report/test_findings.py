@@ -8,12 +8,13 @@ from report.staged import FOUND, GRID, LEAD, MARKUP, WITHDRAWN, look_at, staged_
 
 from manyseek.belief.belief import Belief
 from manyseek.report import shading, timeline
-from manyseek.report.findings import finds, gaps, ranked_leads
+from manyseek.report.findings import gaps, ranked_leads
 from manyseek.report.pins import reports_over_time
 from manyseek.report.segments import standings
 from manyseek.report.style import percent
 from manyseek.report.timeline import Timeline, thin_track
-from manyseek.sensing.observations import Observation, Verdict
+from manyseek.runs.finds import finds
+from manyseek.sensing.observations import Observation, Sighting, Verdict
 
 
 def belief_from(mission, *contents):
@@ -27,6 +28,11 @@ def test_a_report_whose_probability_fell_is_withdrawn_from_then_on():
     times_s, counts = reports_over_time(replay)
     assert counts == [0, 1, 2, 1, 1]
     assert times_s[:3] == [0, 10, 30] and 60 <= times_s[3] <= 66
+
+
+def test_the_summary_counts_a_withdrawn_report_apart():
+    summary = staged_run().summary()
+    assert (summary["reports"], summary["withdrawn_reports"], summary["simulated"]) == (1, 1, False)
 
 
 def test_a_find_that_no_robot_declared_is_listed_once():
@@ -49,7 +55,22 @@ def test_leads_are_ranked_and_neighbours_are_one_lead():
     pair = pair.of(GRID, "down", pair.pose, cells, np.array([0.62, 0.64]))
     belief = belief_from(mission, pair, look_at(mission, WITHDRAWN, 0.67))
     assert belief.leads == {LEAD, LEAD + 1, WITHDRAWN}
-    assert [lead.cell for lead in ranked_leads(belief)] in ([WITHDRAWN, LEAD], [WITHDRAWN, LEAD + 1])
+    leads, empty = ranked_leads(belief), 1 - belief.probability
+    assert [lead.probability for lead in leads] == pytest.approx(
+        sorted([1 - empty[WITHDRAWN], 1 - empty[LEAD] * empty[LEAD + 1]], reverse=True), rel=1e-4
+    )
+    assert {lead.cell for lead in leads} in ({WITHDRAWN, LEAD}, {WITHDRAWN, LEAD + 1})
+
+
+@pytest.mark.parametrize("radius_m", [30.0, 60.0, 120.0])
+def test_a_vague_sighting_counts_with_all_its_cells(radius_m):
+    vague, sharp = Sighting(150.0, 190.0, radius_m, sure=0.5), Sighting(410.0, 190.0, 0.0, sure=0.25)
+    mission = staged_mission()
+    first, second = ranked_leads(belief_from(mission, vague, sharp))
+    alone = belief_from(mission, vague).probability
+    assert first.probability == pytest.approx(1 - np.prod(1 - alone[alone > Belief(mission).probability]), rel=1e-3)
+    assert (first.x_m, first.y_m, second.x_m) == (150, 190, 410)
+    assert alone.max() < 0.25 < first.probability <= 0.5 and second.probability == pytest.approx(0.25, abs=0.01)
 
 
 def test_gaps_account_for_all_ground_that_was_not_searched():

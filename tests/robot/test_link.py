@@ -52,7 +52,7 @@ def test_keys_are_private_stay_in_their_folder_and_are_never_overwritten(tmp_pat
     assert sorted(folders.values()) == sorted((tmp_path / "keys").iterdir())
     assert len(list(tmp_path.rglob("*.pem"))) == 9
     assert {stat.S_IMODE((folder / KEY_FILE).stat().st_mode) for folder in folders.values()} == {0o600}
-    with pytest.raises(InputError, match="never overwritten"):
+    with pytest.raises(InputError, match="exists already"):
         make_keys(["drone-1"], tmp_path / "keys")
 
 

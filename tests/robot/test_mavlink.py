@@ -42,7 +42,7 @@ class Outsider(ExitStack):
         component = mavsdk.server_component()
         self.action, self._telemetry = ActionServer(component), sdk.TelemetryServer(component)
         self._direct = MavlinkDirectServer(component)
-        for command in mav.MAV_CMD_DO_REPOSITION, mav.MAV_CMD_CONDITION_YAW:
+        for command in mav.MAV_CMD_DO_REPOSITION, mav.MAV_CMD_DO_CHANGE_SPEED, mav.MAV_CMD_CONDITION_YAW:
             self._direct.subscribe_command(command, self._answer)
         self._direct.subscribe_message("SET_POSITION_TARGET_LOCAL_NED", self._note)
         self.action.set_armed_state(True)
@@ -167,12 +167,13 @@ def test_a_pilot_who_takes_over_between_heartbeats_is_not_overruled(px4):
     assert px4.commands == []
 
 
-def test_arducopter_is_never_asked_to_change_mode_and_gets_its_yaw_apart():
+def test_arducopter_is_never_asked_to_change_mode_and_gets_its_speed_and_yaw_apart():
     with Outsider(ardupilot={"type": 2, "custom_mode": 4}) as copter:
         copter.wait(is_ours)
         copter.vehicle.go(TARGET)
-        copter.wait(lambda _: len(copter.commands) == 2)
-    move, turn = copter.commands
+        copter.wait(lambda _: len(copter.commands) == 3)
+    move, speed, turn = copter.commands
+    assert [speed[key] for key in ("command", "param1", "param2", "param3")] == [178, 1, 10, -1]
     check_place(move)
     assert (move["z"], move["param2"], move["param4"]) == (590, 0, 0)
     assert (turn["command"], turn["param1"], turn["param4"]) == (115, 270, 0)

@@ -15,8 +15,10 @@ from missions import small_mission
 from manyseek.errors import InputError
 from manyseek.mission.team import Drone
 from manyseek.robot.link import Link
+from manyseek.robot.logs import run_from_logs
 from manyseek.robot.rehearsal.director import Rehearsal
 from manyseek.robot.station import Station
+from manyseek.robot.watch.board import Board
 from manyseek.runs.folder import load_run
 from manyseek.runs.store import Store
 from manyseek.sim.scenario import Failure, Links, Partition, Scenario
@@ -44,6 +46,7 @@ def test_four_robots_with_loss_and_a_kill_find_all_lose_nothing_and_agree(tmp_pa
     assert (delays_s > 0.6).mean() > 0.05, "the lost messages came by repair"
     assert list((tmp_path / "run").glob("*.html"))
 
+    assert run_from_logs(run.mission, [tmp_path / "run" / "logs"]).rehearsed
     real = [*MANYSEEK, "robot", mission, "--name", "drone-1", "--log", tmp_path / "run" / "logs" / "drone-1.sqlite"]
     real += ["--vehicle", "udpin:127.0.0.1:0", "--detections", "true", "--listen", "127.0.0.1:0"]
     assert "is from a rehearsal" in subprocess.run(real, capture_output=True, text=True, timeout=120).stderr
@@ -69,6 +72,7 @@ def test_a_station_that_comes_and_goes_changes_nothing(tmp_path):
 
         watched = rehearsal.run(progress=watch)
     assert len(station.peer.log) and "drone" in station.peer.teammates
+    assert "Rehearsal" in Board(station.peer, 0.0).state(0.0)["panels"]["figures"]
     assert np.array_equal(watched.run.robots["drone"].track, alone.run.robots["drone"].track)
     assert np.array_equal(watched.run.belief().probability, alone.run.belief().probability)
     assert np.diff(alone.run.robots["drone"].track[:, 0]).max() > 119, "it landed for its second battery"

@@ -164,6 +164,25 @@ def test_a_circle_as_a_zone(tmp_path):
     assert terrain.no_go_outline.area == pytest.approx(np.pi * 100**2, rel=0.02)
 
 
+@pytest.mark.parametrize(("robot", "margin_m"), [('kind = "rover"', 20.8), ("", 40), ("speed_mps = 20", 100)])
+def test_the_usual_margin_allows_for_the_fastest_robot_s_overshoot(tmp_path, robot, margin_m):
+    zone = box(0, 0, 50, 50)
+    write_map(tmp_path / "map.json", {"Area": WHOLE, "No go": zone})
+    terrain = load(tmp_path, tables=f'[[team]]\nkind = "rover"\n[[team]]\n{robot}').terrain
+    east_m, north_m = places_of(terrain.grid)
+    away_m = shapely.distance(shapely.box(east_m - 10, north_m - 10, east_m + 10, north_m + 10), zone)
+    assert terrain.no_go[away_m < margin_m].all() and not terrain.no_go[away_m > margin_m + 2].any()
+
+
+def test_a_zone_off_the_map_is_noticed_beside_one_that_is_on_it(tmp_path, caplog):
+    good = f'[[no_go]]\ncenter = "{position(50, 0)}"\nradius_m = 30\n'
+    with pytest.raises(InputError, match=r"zone round 46.9000, 114.0000 lies off the map"):
+        load_mission(write_mission(tmp_path, good + '[[no_go]]\ncenter = "46.9, 114"\nradius_m = 30'))
+    write_map(tmp_path / "other.json", {"Z": box(5000, 0, 5100, 100)})
+    load_mission(write_mission(tmp_path, good + '[[no_go]]\nfile = "other.json"'))
+    assert "No no-go zone of other.json lies on the map" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("name", "tables"), [("No-fly: quarry", ""), ("Quarry", '[[no_go]]\nfile = "map.json"\nnames = "quarry"')]
 )
@@ -177,4 +196,4 @@ def test_a_zone_in_the_area_file_is_not_taken_for_more_area(tmp_path, name, tabl
 def test_ground_cut_off_by_a_zone_is_reported(tmp_path, caplog):
     write_map(tmp_path / "map.json", {"Area": WHOLE, "No go": LineString([(0, -500), (0, 500)])})
     load(tmp_path)
-    assert "No robot can enter 55% of the area" in caplog.text
+    assert "No robot can enter 57% of the area" in caplog.text

@@ -1,7 +1,7 @@
 """`manyseek demo`."""
 
 from manyseek.cli.output import JsonFlag, SeedOption
-from manyseek.cli.simulate import OutOption, output_folder, run_and_report
+from manyseek.cli.runs import OutOption, output_folder, run_and_report
 
 
 def demo(out: OutOption = None, seed: SeedOption = 0, as_json: JsonFlag = False) -> None:

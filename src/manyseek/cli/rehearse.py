@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from manyseek.cli.output import JsonFlag, progress_bar, show
-from manyseek.cli.simulate import OutOption, PolicyOption, describe, output_folder
+from manyseek.cli.runs import OutOption, PolicyOption, describe, output_folder
 
 
 def rehearse(

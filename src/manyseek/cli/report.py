@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from manyseek.cli.output import JsonFlag, show
-from manyseek.cli.simulate import describe, output_folder
+from manyseek.cli.runs import describe, output_folder
 from manyseek.errors import InputError
 
 

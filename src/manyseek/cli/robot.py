@@ -94,8 +94,6 @@ def robot(
         link = stack.enter_context(Link(listen, peer or [], keys))
         body = stack.enter_context(_open_vehicle(vehicle, plan, name, system, clock))
         store = stack.enter_context(Store(log, plan.grid, name))
-        if store.notes("rehearsal"):
-            raise InputError(f"{log} is from a rehearsal, and its looks are not real. Choose another file.")
         # A long log loads sooner without the collector, and is then spared its pauses in flight.
         gc.disable()
         onboard = Onboard(plan, name, body, link, store, clock=clock)

@@ -1,26 +1,14 @@
-"""`manyseek simulate`, and the parts of it that other commands share."""
+"""`manyseek simulate`."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from manyseek.cli.output import JsonFlag, progress_bar, show
+from manyseek.cli.output import JsonFlag
+from manyseek.cli.runs import OutOption, PolicyOption, output_folder, run_and_report
 from manyseek.errors import InputError
-
-if TYPE_CHECKING:
-    from manyseek.runs.run import Run
-    from manyseek.sim.simulator import Simulation
-
-OutOption = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="A new or empty folder for the run. Default: a numbered one in runs/."),
-]
-PolicyOption = Annotated[
-    str | None, typer.Option(help="A policy's name, or module:Class from this folder. Default: the mission's.")
-]
 
 
 def simulate(
@@ -49,7 +37,7 @@ def simulate(
     if mission.is_dir():
         earlier = load_run(mission)
         if earlier.scenario is None:
-            raise InputError(f"{mission} is a real search, so it has no scenario to simulate.")
+            raise InputError(f"{mission} was made from logs, as of a real search, so it has no scenario to simulate.")
         if earlier.rendered and not render:
             raise InputError(f"{mission} ran in the rendered world. Repeat it with --render, or the same --detector.")
         plan, scenario = earlier.mission, Scenario.model_validate(earlier.scenario)
@@ -66,38 +54,3 @@ def simulate(
         run_and_report(search, folder, as_json)
     else:
         run_and_report(Simulation(plan, scenario, policy, seed or 0).run, output_folder(out, mission.stem), as_json)
-
-
-def output_folder(out: Path | None, name: str) -> Path:
-    from manyseek.runs.folder import claim_folder, claim_numbered_folder
-
-    return claim_folder(out) if out else claim_numbered_folder(Path("runs", name or "run"))
-
-
-def run_and_report(search: Callable[..., "Run"], folder: Path, as_json: bool) -> None:
-    """`search` takes `progress`, as `Simulation.run` does."""
-    from manyseek.report import write_report
-    from manyseek.report.style import clock
-    from manyseek.runs.folder import save_run
-
-    with progress_bar() as bar:
-        task = bar.add_task("Starting (the first run compiles)", total=1)
-
-        def advance(simulation: "Simulation") -> None:
-            rules = simulation.mission.search
-            chance = max(robot.agent.belief.detection_chance() for robot in simulation.robots.values())
-            done = max(chance / rules.finish_at, simulation.time_s / (60 * rules.time_limit_min))
-            bar.update(task, completed=min(done, 0.99), description=f"Searching, {clock(simulation.time_s)}")
-
-        run = search(progress=advance)
-        bar.update(task, description="Writing the report")
-        save_run(run, folder)
-        write_report(run, folder)
-    show(run.summary() | {"folder": str(folder)}, describe(run, folder), as_json)
-
-
-def describe(run: "Run", folder: Path) -> str:
-    from manyseek.report import PAGE_FILE
-    from manyseek.report.summary import summary_text
-
-    return f"{summary_text(run)}\nOpen {folder / PAGE_FILE}"

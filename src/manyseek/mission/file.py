@@ -8,6 +8,7 @@ from pydantic import Field
 
 from manyseek.errors import InputError
 from manyseek.mission.document import naming, read_document, validate
+from manyseek.mission.margins import zone_margin_m
 from manyseek.mission.mission import Mission, Radio, Search
 from manyseek.mission.prior import Prior, build_prior
 from manyseek.mission.roster import read_sensors, read_team
@@ -46,7 +47,8 @@ def load_mission(path: Path | str) -> Mission:
     with naming(path):
         settings = check_document(document, path.parent)
         drawing = read_drawing(settings.terrain, settings.area, settings.no_go, notes)
-        terrain = build_terrain(settings.terrain, drawing, settings.canopy, settings.start, notes)
+        margin_m = zone_margin_m(read_team(settings.team, path.parent))
+        terrain = build_terrain(settings.terrain, drawing, settings.canopy, settings.start, margin_m, notes)
         mission = assemble(settings, drawing, terrain, path.parent, notes)
     for warning in notes.warnings:
         _log.warning("%s: %s", path, warning)

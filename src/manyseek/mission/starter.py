@@ -13,10 +13,11 @@ from scipy import ndimage
 from manyseek.errors import InputError
 from manyseek.mission.document import parse_document, validate
 from manyseek.mission.file import assemble, check_document
+from manyseek.mission.margins import zone_margin_m
 from manyseek.mission.mission import Mission
 from manyseek.mission.picture import draw_mission
 from manyseek.mission.prior import DEFAULT_RINGS_M
-from manyseek.mission.team import Rover
+from manyseek.mission.team import Drone, Rover
 from manyseek.mission.template import mission_text
 from manyseek.settings import Settings
 from manyseek.terrain.coordinates import LatLon, format_position, parse_position
@@ -98,7 +99,8 @@ def init_mission(out: Path | str, tables: Mapping[str, Any]) -> Started:
         if "rings_m" not in prior:
             prior["rings_m"] = DEFAULT_RINGS_M
             notes.warnings.append("The distance rings are round numbers. Set rings_m for this subject and terrain.")
-    terrain = build_terrain(ground, drawing, files.canopy, start, notes)
+    margin_m = zone_margin_m([Drone(name="drone")])  # the fastest of the team that is written
+    terrain = build_terrain(ground, drawing, files.canopy, start, margin_m, notes)
     if start is None:
         start = _choose_start(terrain, last_seen)
         notes.warnings.append("The start was chosen for its gentle ground alone. Set it to the real launch point.")

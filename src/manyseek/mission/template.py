@@ -17,6 +17,12 @@ _COMMENTS = {
     "size_m": "the side of the square",
     "rings_m": "25, 50, 75 and 95% of subjects are within these",
 }
+_NO_ZONES = """\
+# Masts, wires and other places to keep out of: one table for each.
+# [[no_go]]
+# center = "LATITUDE, LONGITUDE"
+# radius_m = 50
+"""
 _NO_PRIOR = """\
 # With no prior, every place is as likely as any other.
 # [prior]
@@ -54,6 +60,7 @@ def mission_text(document: Mapping[str, Any], has_rover: bool, folder: Path) -> 
     parts += [
         _table(name, document[name], folder) for name in ("terrain", "area", "no_go", "canopy") if name in document
     ]
+    parts += [] if document.get("no_go") else [_NO_ZONES]
     parts.append(_table("prior", document["prior"], folder) if document["prior"] else _NO_PRIOR.format(**head))
     return "\n".join([*parts, _TEAM.format(rovers=int(has_rover))])
 

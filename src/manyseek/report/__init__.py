@@ -22,7 +22,7 @@ def write_report(run: Run, folder: Path | str) -> Path:
     timeline = Timeline(run)
     belief = timeline.belief
     exports.write_geojson(folder / "reports.geojson", exports.report_features(run, timeline.finds))
-    exports.write_geojson(folder / "leads.geojson", exports.lead_features(ranked_leads(belief)))
+    exports.write_geojson(folder / "leads.geojson", exports.lead_features(run, ranked_leads(belief)))
     exports.write_geojson(folder / "tracks.geojson", exports.track_features(run))
     if run.mission.segments:
         exports.write_geojson(folder / "segments.geojson", exports.segment_features(run.mission, standings(belief)))

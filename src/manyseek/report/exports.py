@@ -9,8 +9,8 @@ import numpy as np
 
 from manyseek.mission.mission import Mission
 from manyseek.report.backdrop import polygons
-from manyseek.report.findings import Find, Place
 from manyseek.report.segments import Standing
+from manyseek.runs.finds import Find, Place
 from manyseek.runs.run import Run
 from manyseek.terrain.grid import Floats
 
@@ -31,8 +31,7 @@ def feature(shape: str, coordinates: Any, **properties: Any) -> Feature:
 def report_features(run: Run, finds: Sequence[Find]) -> Iterator[Feature]:
     for number, find in enumerate(finds, 1):
         place, first = find.place, find.first
-        # Mapping programs show the title and little else, so it carries the warnings.
-        title = f"{'Simulated report' if run.truth else 'Report'} {number}{'' if find.stands else f' ({find.status})'}"
+        title = _title(run, f"Report {number}{'' if find.stands else f' ({find.status})'}")
         yield feature(
             "Point",
             np.round([place.lon, place.lat], _DEGREE_DECIMALS),
@@ -44,10 +43,15 @@ def report_features(run: Run, finds: Sequence[Find]) -> Iterator[Feature]:
         )
 
 
-def lead_features(leads: Sequence[Place]) -> Iterator[Feature]:
+def lead_features(run: Run, leads: Sequence[Place]) -> Iterator[Feature]:
     for rank, lead in enumerate(leads, 1):
         lon_lat = np.round([lead.lon, lead.lat], _DEGREE_DECIMALS)
-        yield feature("Point", lon_lat, title=f"Lead L{rank}", probability=round(lead.probability, 6))
+        yield feature("Point", lon_lat, title=_title(run, f"Lead L{rank}"), probability=round(lead.probability, 6))
+
+
+def _title(run: Run, title: str) -> str:
+    """Mapping programs show the title and little else, so it carries the warnings."""
+    return f"Simulated {title[0].lower()}{title[1:]}" if run.is_simulated else title
 
 
 def segment_features(mission: Mission, standings: Sequence[Standing]) -> Iterator[Feature]:

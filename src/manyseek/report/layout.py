@@ -32,8 +32,8 @@ def templates(*folders: Path) -> jinja2.Environment:
     )
     # Not sorted, as by default: Bokeh reads its figures in order.
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    wording = style.area, style.clock, style.count, style.ending, style.percent, style.share, style.team
-    environment.filters |= {words.__name__: words for words in wording}
+    wording = "area", "clock", "count", "ending", "percent", "share", "team"
+    environment.filters |= {name: getattr(style, name) for name in wording}
     environment.globals |= {"LAYERS": LAYERS, "MARKS": style.MARKS}
     return environment
 

@@ -9,10 +9,11 @@ import numpy as np
 from bokeh.embed import json_item
 
 from manyseek.report.figures import jpeg_url, progress_figure
-from manyseek.report.findings import Find
 from manyseek.report.layout import belief_context, map_context, templates
 from manyseek.report.pins import run_pins
+from manyseek.report.summary import detector_warning
 from manyseek.report.timeline import Timeline, View
+from manyseek.runs.finds import Find
 from manyseek.runs.run import Run
 
 _FRAME_BYTES = 3_000_000  # of camera frames in one page
@@ -42,7 +43,8 @@ def render_page(timeline: Timeline) -> str:
             **map_context(run.mission),
             **belief_context(timeline.belief),
             run=run,
-            summary=run.summary(),
+            score=run.score(),
+            detector_warning=detector_warning(run),
             started=run.start_unix_s and datetime.fromtimestamp(run.start_unix_s, UTC),
             replay=replay,
             finds=timeline.finds,

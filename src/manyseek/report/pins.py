@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from manyseek.report.findings import Find
 from manyseek.report.timeline import Timeline
+from manyseek.runs.finds import Find
 from manyseek.sensing.observations import Clue, Observation, Sighting
 
 

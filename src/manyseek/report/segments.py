@@ -6,7 +6,8 @@ import numpy as np
 import shapely
 
 from manyseek.belief.belief import Belief
-from manyseek.terrain.grid import Grid, Mask
+from manyseek.terrain.grid import Mask
+from manyseek.terrain.outlines import cells_inside
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def standings(belief: Belief) -> list[Standing]:
 
     result, rest = [], area.copy()
     for segment in mission.segments:
-        region = _inside(mission.grid, segment.outline) & area
+        region = cells_inside(segment.outline, mission.grid) & area
         result.append(standing(segment.name, segment.outline, region))
         rest &= ~region
     if rest.any():
@@ -47,11 +48,3 @@ def standings(belief: Belief) -> list[Standing]:
     if outside:
         result.append(Standing("Outside the area", None, 0.0, 0.0, search.outside_share, outside / remaining))
     return sorted(result, key=lambda standing: -standing.remaining_share)
-
-
-def _inside(grid: Grid, outline: shapely.Geometry) -> Mask:
-    from rasterio.features import geometry_mask
-
-    if outline.is_empty:
-        return np.zeros(grid.shape, bool)
-    return geometry_mask([outline], grid.shape, grid.north_up_transform, invert=True)[::-1]

@@ -7,6 +7,7 @@ from itertools import cycle
 from typing import NamedTuple
 
 from manyseek.mission.team import Robot
+from manyseek.terrain.notes import counted as count
 
 INK, MUTED, RULE, ACCENT = "#17212b", "#5d6b78", "#dde2e6", "#0b6b88"
 NO_GO, CONTOUR, REPORT = "#b3261e", "#6b5a44", "#d6173c"
@@ -75,10 +76,6 @@ def area(area_m2: float) -> str:
     if area_m2 < 1000:
         return f"{area_m2:.0f} m²"
     return f"{area_m2 / 1e6:,.1f} km²" if area_m2 >= 1e6 else f"{area_m2 / 1e4:.1f} ha"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def team(robots: Iterable[Robot]) -> str:

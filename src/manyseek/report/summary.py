@@ -2,8 +2,10 @@
 
 from collections import Counter
 
-from manyseek.report.findings import finds, gaps, lead_cells
+from manyseek.mission.mission import DEFAULT_SENSORS
+from manyseek.report.findings import gaps, lead_cells
 from manyseek.report.style import area, clock, count, ending, percent, team
+from manyseek.runs.finds import finds
 from manyseek.runs.run import Run
 
 _MOST_REPORTS = 12
@@ -13,11 +15,20 @@ def headline(run: Run) -> list[str]:
     """The facts that head the picture and the text."""
     mission = run.mission
     facts = [team(mission.team), area(mission.terrain.area.sum() * mission.grid.cell_m**2), f"policy {run.policy}"]
-    if not run.truth:
-        return facts
-    summary = run.summary()
-    found = f"{summary['found']} of {count(summary['targets'], 'target')} found"
-    return ["Simulation", *facts, found, count(summary["false_reports"], "false report")]
+    if run.truth:
+        score = run.score()
+        facts.append(f"{score['found']} of {count(score['targets'], 'target')} found")
+        facts.append(count(score["false_reports"], "false report"))
+    return ["Rehearsal" if run.rehearsed else "Simulation", *facts] if run.is_simulated else facts
+
+
+def detector_warning(run: Run) -> str | None:
+    """A real search's chances are only as good as its detector's model, and the built-in one fits no real detector."""
+    sensors = run.mission.sensors
+    used = [getattr(sensors[robot.sensor], "detector", None) for robot in run.mission.team]
+    if run.is_simulated or getattr(DEFAULT_SENSORS["down"], "detector", None) not in used:
+        return None
+    return "The detector was not calibrated, so these chances rest on assumed figures and may be far too high."
 
 
 def summary_text(run: Run) -> str:
@@ -36,6 +47,8 @@ def summary_text(run: Run) -> str:
         f"After {clock(run.duration_s)}, the chance that a target in the area would have been found is "
         f"{percent(belief.detection_chance())}."
     )
+    if warning := detector_warning(run):
+        lines.append(warning)
     if outside_share := run.mission.search.outside_share:
         lines.append(f"The mission gave a {percent(outside_share)} chance that a target is outside the area.")
     unsearched_m2 = sum(gap.area_m2 for gap in gaps(belief))

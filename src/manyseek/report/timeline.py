@@ -9,8 +9,9 @@ import numpy as np
 import shapely
 
 from manyseek.belief.belief import Belief
-from manyseek.report.findings import Find, finds, lead_cells
+from manyseek.report.findings import lead_chances
 from manyseek.report.shading import Levels, image_shape, shade
+from manyseek.runs.finds import Find, finds
 from manyseek.runs.run import Run
 from manyseek.terrain.grid import Cells, Floats
 
@@ -99,8 +100,7 @@ class Timeline:
             levels = shade(belief) if places or frame == 0 else before
             view.changes += packer.compress((levels ^ before).tobytes())
             before = levels
-            leads = lead_cells(belief)[:_MOST_LEADS_A_FRAME]
-            view.leads.append([(cell, float(belief.probability[cell])) for cell in leads])
+            view.leads.append(list(lead_chances(belief).items())[:_MOST_LEADS_A_FRAME])
             view.chances.append(belief.detection_chance())
             view.held.append(held)
             view.found.append(set(belief.found))

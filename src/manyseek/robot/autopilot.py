@@ -4,14 +4,12 @@ import math
 from collections import deque
 from typing import Any, NamedTuple
 
+from pymavlink.dialects.v20 import common as mav
+
 from manyseek.mission.mission import Mission
 from manyseek.mission.team import Rover
-from manyseek.robot.extra import robot_extra
 from manyseek.robot.vehicle import VehicleState
 from manyseek.sensing.pose import Pose
-
-with robot_extra():
-    from pymavlink.dialects.v20 import common as mav
 
 STALE_HEARTBEAT_S = 3.0
 STALE_POSITION_S = 2.0

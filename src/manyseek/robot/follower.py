@@ -6,6 +6,7 @@ import math
 import numpy as np
 from msgspec.structs import replace
 
+from manyseek.mission.margins import braking_m
 from manyseek.mission.motion import Motion
 from manyseek.mission.route import Route
 from manyseek.mission.team import Drone
@@ -18,7 +19,6 @@ SHORTCUT_M = 0.5  # a point is flown past, without slowing, if that misses it by
 NEAR_M, NEAR_HEIGHT_M = 3.0, 1.0  # a point is reached within this; ArduRover stops 2 m short
 _LOOK_AHEAD_S = 3.0  # about when an autopilot starts to brake
 _ASTRAY_M, _ASTRAY_HEIGHT_M = 10.0, 5.0  # off the line by more, besides its braking distance, it is routed anew
-_BRAKING_MPS2 = 2.5
 _STUCK_S = 20.0
 _FACING_DEG, _LONGEST_TURN_S = 10.0, 10.0
 _SHORTEST_LEG_S = 1.0  # or a robot that is already there would plan without pause
@@ -82,8 +82,7 @@ class Follower:
     def _trouble(self, time_s: float, here: Floats) -> str | None:
         goal = self._points[self._target]
         east_m, north_m, up_m = _off_line(here, self._origin, goal)
-        braking_m = self._motion.speed_mps**2 / (2 * _BRAKING_MPS2)
-        if math.hypot(east_m, north_m) > _ASTRAY_M + braking_m or abs(up_m) > _ASTRAY_HEIGHT_M:
+        if math.hypot(east_m, north_m) > _ASTRAY_M + braking_m(self._motion.speed_mps) or abs(up_m) > _ASTRAY_HEIGHT_M:
             return "has left its route"
         if (distance_m := math.dist(here, goal)) < self._nearest_m - 0.5 or self._is_near(here):
             self._nearest_m, self._progress_s = distance_m, time_s

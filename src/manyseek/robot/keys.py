@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from manyseek.errors import InputError
 from manyseek.robot.extra import robot_extra
+from manyseek.runs.folder import claim_folder
 
 with robot_extra():
     from cryptography import x509
@@ -28,9 +29,7 @@ def file_name(name: str) -> str:
 
 def make_keys(names: Iterable[str], folder: Path | str) -> dict[str, Path]:
     """A folder of keys for each name. The fleet's signing key is never stored, so nobody can be added later."""
-    folder = Path(folder)
-    if folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty, and keys are never overwritten. Choose another folder.")
+    folder = claim_folder(folder)
     fleet_key = ec.generate_private_key(ec.SECP256R1())
     fleet = _certificate(_FLEET_NAME, fleet_key, is_authority=True).sign(fleet_key, hashes.SHA256())
     uses = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH])

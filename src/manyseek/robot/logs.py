@@ -12,7 +12,7 @@ from manyseek.agent.peer import Peer
 from manyseek.errors import InputError
 from manyseek.mission.mission import Mission
 from manyseek.runs.run import RobotRun, Run
-from manyseek.runs.store import Note, Store
+from manyseek.runs.store import REHEARSAL_BOOTS, Note, Store
 from manyseek.sensing.observations import Look, Observation
 
 LOG_SUFFIX = ".sqlite"
@@ -64,7 +64,23 @@ def run_from_logs(mission: Mission, paths: Iterable[Path | str]) -> Run:
         for _, time_s, (cell, probability) in notes["report"]:
             declared.append(Report(since_start(time_s), name, cell, *mission.grid.center_of(cell), probability))
     declared = sorted(declared + _undeclared(mission, observations, declared))
-    return Run(mission, mission.search.policy, duration_s, robots, observations, declared, start_unix_s=start_s)
+    run = Run(mission, mission.search.policy, duration_s, robots, observations, declared)
+    run.rehearsed = _are_rehearsed(logs)
+    run.start_unix_s = None if run.rehearsed else start_s
+    return run
+
+
+def _are_rehearsed(logs: dict[str, _Log]) -> bool:
+    """Simulated looks must never pass for ground that was searched."""
+    paths = {
+        o.boot in REHEARSAL_BOOTS: log.path
+        for log in logs.values()
+        for _, o in log.learned
+        if isinstance(o.content, Look)
+    }
+    if len(paths) > 1:
+        raise InputError(f"{paths[True]} is from a rehearsal, and {paths[False]} from a real search. Give one kind.")
+    return True in paths
 
 
 def _name(observation: Observation) -> tuple[str, int, int]:

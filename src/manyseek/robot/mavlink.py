@@ -27,6 +27,7 @@ _WANTED_HZ = {
     mav.MAVLINK_MSG_ID_SYS_STATUS: 1,
     mav.MAVLINK_MSG_ID_HOME_POSITION: 1,
 }
+_GROUND_SPEED = 1
 _ONLY_YAW = 0b1001_1111_1111
 _NOT_FINAL = mav.MAV_RESULT_TEMPORARILY_REJECTED, mav.MAV_RESULT_IN_PROGRESS
 
@@ -104,9 +105,9 @@ class MavlinkVehicle(Vehicle):
         state = self._autopilot.state(now_s)
         if hindrance := state.hindrance or self._refusal or self._untold:
             self._order, self._unanswered, self._untold = None, None, self._untold or hindrance
-        elif (
-            accepted and self._autopilot.firmware is ARDUCOPTER
-        ):  # which takes no yaw with a place, and forgets the last
+        elif accepted and self._autopilot.firmware is ARDUCOPTER:
+            # It ignores the speed and yaw that come with a place, and a change of mode resets both.
+            self._command(mav.MAV_CMD_DO_CHANGE_SPEED, _GROUND_SPEED, self._speed_mps, -1)
             self._command(mav.MAV_CMD_CONDITION_YAW, accepted.yaw_deg % 360)
         if self._order and self._may_send(now_s):
             self._reposition(now_s, self._order)

@@ -13,6 +13,7 @@ from manyseek.agent.events import Arrived, Event, Finish, GoTo, Paused, Received
 from manyseek.mission.mission import Mission
 from manyseek.mission.team import Drone
 from manyseek.policies.policy import PolicyMaker
+from manyseek.report.style import percent
 from manyseek.robot.clock import Clock
 from manyseek.robot.follower import Follower
 from manyseek.robot.link import Link
@@ -21,6 +22,7 @@ from manyseek.robot.outbox import Outbox, new_boot
 from manyseek.robot.vehicle import Vehicle, VehicleState
 from manyseek.runs.store import Note, Store
 from manyseek.sensing.pose import Pose
+from manyseek.terrain.coordinates import format_position
 
 _STEP_S = 0.05
 _TRACK_PERIOD_S = 1.0
@@ -44,10 +46,12 @@ class Onboard:
         policy: PolicyMaker | None = None,
         rng: np.random.Generator | None = None,
         clock: Clock | None = None,
+        rehearsing: bool = False,
     ) -> None:
         self.clock = clock or Clock()
         self.mount = Mount(mission, name, self.clock)
-        self.agent = Agent(mission, name, rng or np.random.default_rng(), policy, new_boot(), store.observations())
+        boot = new_boot(store, rehearsing)
+        self.agent = Agent(mission, name, rng or np.random.default_rng(), policy, boot, store.observations())
         self.hindrance: str | None = "it has only just started"  # None while the vehicle is ours to command
         self.finished: str | None = None  # why it came home
         self._vehicle, self._link, self._outbox = vehicle, link, Outbox(store, link)
@@ -156,8 +160,8 @@ class Onboard:
             if isinstance(command, GoTo):
                 self._follower = Follower(self._vehicle, self.agent.motion, event.time_s, command.route)
             elif isinstance(command, Report):
-                lat, lon = self.agent.mission.grid.to_lat_lon(command.x_m, command.y_m)
-                _log.info("Report: a target at %.6f, %.6f (%.1f%%).", lat, lon, 100 * command.probability)
+                place = format_position(*self.agent.mission.grid.to_lat_lon(command.x_m, command.y_m))
+                _log.info("Report: a target at %s (%s).", place, percent(command.probability))
                 self._note("report", event.time_s, [command.cell, command.probability])
             elif isinstance(command, Finish):
                 _log.info("Home (%s). The vehicle is the pilot's to land or park.", command.reason)

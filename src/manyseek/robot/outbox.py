@@ -4,13 +4,18 @@ import secrets
 from collections.abc import Iterable
 
 from manyseek.agent.events import Broadcast, Command, Keep
+from manyseek.errors import InputError
 from manyseek.robot.link import Link
-from manyseek.runs.store import Note, Store
+from manyseek.runs.store import REHEARSAL_BOOTS, Note, Store
 from manyseek.sensing.observations import Observation
 
 
-def new_boot() -> int:
+def new_boot(store: Store, rehearsing: bool = False) -> int:
     """Random and not counted, so that a robot that has lost its log does not reuse its observations' names."""
+    if rehearsing:
+        return REHEARSAL_BOOTS[secrets.randbits(32)]
+    if store.is_from_rehearsal():  # it would spread to the whole team
+        raise InputError(f"{store.path} is from a rehearsal, and its looks are not real. Choose another file.")
     return secrets.randbits(32)
 
 

@@ -30,6 +30,7 @@ class _RunSettings(Settings):
     policy: str
     seed: pydantic.NonNegativeInt | None = None
     rendered: bool = False
+    rehearsed: bool = False
     start_unix_s: Seconds | None = None
     duration_s: NonNegative
     mission: MissionRecord
@@ -72,6 +73,7 @@ def save_run(run: Run, folder: Path | str) -> None:
         policy=run.policy,
         seed=run.seed,
         rendered=run.rendered,
+        rehearsed=run.rehearsed,
         start_unix_s=run.start_unix_s,
         duration_s=run.duration_s,
         mission=MissionRecord.of(run.mission),

@@ -8,6 +8,7 @@ import numpy as np
 from manyseek.agent.events import Report
 from manyseek.belief.belief import Belief
 from manyseek.mission.mission import Mission
+from manyseek.runs.finds import finds
 from manyseek.sensing.observations import Observation
 from manyseek.terrain.grid import Floats
 
@@ -46,10 +47,16 @@ class Run:
     frames: dict[int, bytes] = field(default_factory=dict)  # by a report's cell, a JPEG of what the camera saw
     rendered: bool = False  # its looks came from the rendered world, through a real detector
     start_unix_s: float | None = None  # of a real search
+    rehearsed: bool = False  # real processes drove simulated vehicles
+
+    @property
+    def is_simulated(self) -> bool:
+        """A rehearsal's logs hold no truth, and are no real search either."""
+        return self.rehearsed or self.truth is not None
 
     @property
     def reports(self) -> list[Report]:
-        """The first report of each place."""
+        """The first report of each place, whether or not it was withdrawn later."""
         firsts: list[Report] = []
         for report in self.declared:
             if not any(self.mission.grid.are_neighbours(report.cell, first.cell) for first in firsts):
@@ -79,20 +86,29 @@ class Run:
             for target in (self.truth.targets if self.truth else ())
         ]
 
-    def summary(self) -> dict[str, Any]:
-        """The figures that `--json` prints. A target never found counts as the mission's time limit."""
+    def score(self) -> dict[str, Any]:
+        """Against the truth, or None without one. A target never found counts as the mission's time limit."""
         times_s = self.find_times_s()
         limit_s = 60 * self.mission.search.time_limit_min
         never_s = limit_s if np.isfinite(limit_s) else self.duration_s
+        mean_s = round(float(np.mean([never_s if t is None else t for t in times_s])), 1) if times_s else None
+        figures = {
+            "targets": len(times_s),
+            "found": sum(time_s is not None for time_s in times_s),
+            "false_reports": sum(map(self.is_false, self.reports)),
+            "mean_find_time_s": mean_s,
+        }
+        return figures if self.truth else dict.fromkeys(figures)
+
+    def summary(self) -> dict[str, Any]:
+        """The figures that `--json` prints."""
+        standing = [find.stands for find in finds(self.belief(), self.reports)]
         decisions_ms = [ms for robot in self.robots.values() for ms in robot.decision_ms]
         p50, p99 = np.percentile(decisions_ms, [50, 99]).round(3).tolist() if decisions_ms else (None, None)
-        mean_s = round(float(np.mean([never_s if t is None else t for t in times_s])), 1) if times_s else None
-        return {
-            "targets": len(times_s) if self.truth else None,
-            "found": sum(time_s is not None for time_s in times_s) if self.truth else None,
-            "reports": len(self.reports),
-            "false_reports": sum(map(self.is_false, self.reports)) if self.truth else None,
-            "mean_find_time_s": mean_s,
+        return self.score() | {
+            "reports": standing.count(True),
+            "withdrawn_reports": standing.count(False),
+            "simulated": self.is_simulated,
             "duration_s": round(self.duration_s, 1),
             "decision_ms_p50": p50,
             "decision_ms_p99": p99,

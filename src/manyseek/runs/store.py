@@ -13,6 +13,8 @@ from manyseek.sensing.observations import Observation
 from manyseek.terrain.grid import Grid
 
 LOG_VERSION = 1
+# A rehearsed robot takes its boot from these, so that its looks are known for what they are in anyone's log.
+REHEARSAL_BOOTS = range(2**48, 2**48 + 2**32)
 _APPLICATION_ID = int.from_bytes(b"mnsk")
 _TABLES = (
     "about (map TEXT NOT NULL, owner TEXT NOT NULL)",
@@ -75,6 +77,11 @@ class Store:
 
     def observations(self) -> list[Observation]:
         return [observation for _, observation in self.learned()]
+
+    def is_from_rehearsal(self) -> bool:
+        with self._explained():
+            query = "SELECT 1 FROM observations WHERE boot >= ? AND boot < ?"
+            return bool(self._db.execute(query, (REHEARSAL_BOOTS.start, REHEARSAL_BOOTS.stop)).fetchone())
 
     def notes(self, kind: str) -> list[Note]:
         """By time."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import shapely
@@ -24,7 +25,8 @@ _NAMED_LOOP_GAP = 0.05  # of its length: a line chosen by name is an outline if 
 
 class Zone(NamedTuple):
     shape: BaseGeometry
-    margin_m: float
+    margin_m: float | None
+    file: Path | None  # None if its position was typed
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,7 @@ def read_drawing(ground: Ground, area: Area | None, no_go: Sequence[NoGo], notes
     area_map = read_map(area.file, area.crs, "crs in [area] (--area-crs for init)")
     marked = [f for f in area_map.features if _NO_GO_NAME.search(f"{f.name} {f.folder}")]
     if unlisted := _apart_from(marked, zones):
-        zones += [
-            Zone(feature.filled(_NAMED_LOOP_GAP).geometry, NoGo.model_fields["margin_m"].default)
-            for feature in unlisted
-        ]
+        zones += [Zone(feature.filled(_NAMED_LOOP_GAP).geometry, None, area.file) for feature in unlisted]
         notes.read.append(area_map.taken(unlisted, "no-go zones, going by their names"))
     chosen = _apart_from(area_map.named(area.names), zones)
     if area.names or not any(feature.kind == POLYGON for feature in chosen):
@@ -80,12 +79,12 @@ def _zones(table: NoGo, notes: Notes) -> list[Zone]:
     if table.file is None:
         assert table.center and table.radius_m
         circle = shapely.Point(0, 0).buffer(table.radius_m * 1.005)  # so that its chords lie outside the circle
-        return [Zone(to_degrees(circle, grid_at(table.center)), table.margin_m)]
+        return [Zone(to_degrees(circle, grid_at(table.center)), table.margin_m, None)]
     zone_map = read_map(table.file, table.crs, "crs in [[no_go]]")
     if not (chosen := zone_map.named(table.names)):
         raise InputError(f"{table.file}: it has no shapes to take as no-go zones.")
     notes.read.append(zone_map.taken(chosen, "no-go zones") + ("" if table.names else zone_map.skipped(chosen)))
-    return [Zone(feature.filled(_NAMED_LOOP_GAP).geometry, table.margin_m) for feature in chosen]
+    return [Zone(feature.filled(_NAMED_LOOP_GAP).geometry, table.margin_m, table.file) for feature in chosen]
 
 
 def _whole_file(ground: Ground) -> BaseGeometry:

@@ -22,13 +22,14 @@ _THIN_ZONE_M = 5.0  # half the width given to a line or a point, so that it can 
 
 
 def build_terrain(
-    ground: Ground, drawing: Drawing, canopy: Canopy | None, start: LatLon | None, notes: Notes
+    ground: Ground, drawing: Drawing, canopy: Canopy | None, start: LatLon | None, margin_m: float, notes: Notes
 ) -> Terrain:
+    """`margin_m` is kept from each zone that has no margin of its own."""
     grid = _grid(drawing, start, ground.cell_m)
     outline = shapely.union_all(to_local([feature.geometry for feature in drawing.area], grid))
     area = cells_inside(outline, grid)
     elevation_m, highest_m = read_elevation(ground, grid, area, notes)
-    no_go, no_go_outline = _no_go(drawing.zones, grid, notes)
+    no_go, no_go_outline = _no_go(drawing.zones, grid, margin_m, notes)
     trees = read_canopy(canopy, grid, area, notes) if canopy else np.zeros(grid.shape)
     return Terrain(grid, elevation_m, highest_m, area, no_go, trees, outline, no_go_outline)
 
@@ -60,14 +61,22 @@ def _grid(drawing: Drawing, start: LatLon | None, cell_m: float) -> Grid:
     return grid_around([*shapes, to_degrees(room, grid)], cell_m)
 
 
-def _no_go(zones: Sequence[Zone], grid: Grid, notes: Notes) -> tuple[Mask, BaseGeometry]:
+def _no_go(zones: Sequence[Zone], grid: Grid, usual_margin_m: float, notes: Notes) -> tuple[Mask, BaseGeometry]:
     """The cells that touch a zone or its margin, and the outline of the zones that reach the grid."""
     on_grid = shapely.box(0, 0, grid.width_m, grid.height_m)
-    outlines, widened = [], []
+    outlines, widened, files_on_grid = [], [], set()
     for shape, zone in zip(to_local([zone.shape for zone in zones], grid), zones, strict=True):
-        if shape.distance(on_grid) <= zone.margin_m + _THIN_ZONE_M:
+        margin_m = usual_margin_m if zone.margin_m is None else zone.margin_m
+        if shape.distance(on_grid) <= margin_m + _THIN_ZONE_M:
             outlines.append(shape if shape.area else shape.buffer(_THIN_ZONE_M, quad_segs=2))
-            widened.append(outlines[-1].buffer(zone.margin_m * 1.005))  # a buffer's chords cut inside its arcs
-    if zones and not outlines:
-        notes.warnings.append("No no-go zone lies on the map. Check that they are the ones for this area.")
+            widened.append(outlines[-1].buffer(margin_m * 1.005))  # a buffer's chords cut inside its arcs
+            files_on_grid.add(zone.file)
+        elif zone.file is None:  # one slip in typing, and the robots would cross the place that was meant
+            raise InputError(
+                f"The no-go zone round {zone.shape.centroid.y:.4f}, {zone.shape.centroid.x:.4f} lies off the map, "
+                f"which is round {format_position(grid.center_lat, grid.center_lon)}. "
+                "Check its digits and signs, or remove it."
+            )
+    for file in dict.fromkeys(zone.file for zone in zones if zone.file and zone.file not in files_on_grid):
+        notes.warnings.append(f"No no-go zone of {file.name} lies on the map. Check that it is the file for this area.")
     return cells_touching(widened, grid), shapely.union_all(outlines) if outlines else shapely.MultiPolygon()

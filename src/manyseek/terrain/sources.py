@@ -84,7 +84,7 @@ class NoGo(Shapes):
 
     center: Position | None = None
     radius_m: Annotated[Positive, Field(le=100_000)] | None = None
-    margin_m: Annotated[NonNegative, Field(le=10_000)] = 20.0  # for error in position and in the drawing
+    margin_m: Annotated[NonNegative, Field(le=10_000)] | None = None  # the team's speed sets it if not given
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> "NoGo":

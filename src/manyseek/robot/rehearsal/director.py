@@ -195,7 +195,7 @@ class Rehearsal:
             if player.ended == "failed":
                 run.robots[name].ended = "failed"
         scenario, truth = self.scenario.model_dump(), self._world.truth
-        return replace(run, policy=self.policy, seed=self.seed, scenario=scenario, truth=truth, start_unix_s=None)
+        return replace(run, policy=self.policy, seed=self.seed, scenario=scenario, truth=truth)
 
     def _count_lost(self, run: Run, living: list[str]) -> int:
         held = {name: {(o.author, o.boot, o.sequence) for _, o in robot.learned} for name, robot in run.robots.items()}

@@ -24,7 +24,7 @@ from manyseek.robot.mavlink import MavlinkVehicle
 from manyseek.robot.onboard import Onboard
 from manyseek.robot.rehearsal.steps import Done, Failed, Setup, Step
 from manyseek.runs.folder import load_run
-from manyseek.runs.store import Note, Store
+from manyseek.runs.store import Store
 
 _LONGEST_WAIT_S = 1.0  # for messages that were sent; they never come while a connection is still being made
 
@@ -73,8 +73,8 @@ def _rehearse(setup: Setup, steps: BinaryIO, answers: BinaryIO) -> None:
         _RehearsedLink(setup, mission.identity, radio_rng) as link,
         MavlinkVehicle(setup.vehicle, mission, setup.name, clock=clock) as vehicle,
     ):
-        store.add([], setup.time_s, [Note("rehearsal", setup.time_s, True)])
-        robot = Onboard(mission, setup.name, vehicle, link, store, find_policy(setup.policy), policy_rng, clock)
+        policy = find_policy(setup.policy)
+        robot = Onboard(mission, setup.name, vehicle, link, store, policy, policy_rng, clock, rehearsing=True)
         peer = robot.agent.peer
         for line in steps:  # which ends when the director does, however that happens
             step = msgspec.json.decode(line, type=Step)

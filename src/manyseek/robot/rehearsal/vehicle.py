@@ -13,6 +13,7 @@ from manyseek.robot.autopilot import ARDUCOPTER, ARDUROVER, mav
 from manyseek.sensing.pose import Pose
 
 _SATELLITE_ERROR_M = 17.0  # its heights differ from the terrain model's, as real ones do
+_OWN_SPEED_MPS = 10.0  # until it is given another
 _SLOW_PERIOD_S = 1.0
 _PARKED_MODE = 5  # LOITER on both firmwares
 
@@ -40,7 +41,7 @@ class SimulatedVehicle:
         """With a fresh battery."""
         self.pose = self._target = self._motion.launch_pose(self._mission.home)
         self.mode, self.armed, self.battery = self._guided, True, 1.0
-        self._home, self._speed_mps = self.pose, self._motion.speed_mps
+        self._home, self._speed_mps = self.pose, _OWN_SPEED_MPS
 
     def park(self) -> None:
         self.pose = self._target = replace(self.pose, altitude_amsl_m=self._ground_m(self.pose))
@@ -75,7 +76,11 @@ class SimulatedVehicle:
         elif message.command == mav.MAV_CMD_DO_REPOSITION:
             x_m, y_m = self._mission.grid.to_xy(message.x / 1e7, message.y / 1e7)
             yaw_deg = math.degrees(math.atan2(x_m - self.pose.x_m, y_m - self.pose.y_m)) % 360
-            self._target, self._speed_mps = Pose(x_m, y_m, message.z - _SATELLITE_ERROR_M, yaw_deg), message.param1
+            self._target = Pose(x_m, y_m, message.z - _SATELLITE_ERROR_M, yaw_deg)
+            if self._is_rover:
+                self._speed_mps = message.param1
+        elif message.command == mav.MAV_CMD_DO_CHANGE_SPEED:
+            self._speed_mps = message.param2
         elif message.command == mav.MAV_CMD_CONDITION_YAW and not self._is_rover:
             self._target = replace(self._target, yaw_deg=message.param1)
         else:

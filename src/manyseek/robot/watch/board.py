@@ -12,12 +12,13 @@ import numpy as np
 
 from manyseek.agent.events import Report
 from manyseek.agent.peer import Peer
-from manyseek.report.findings import finds
 from manyseek.report.layout import belief_context, map_context, templates
 from manyseek.report.pins import Pin, clue_pins, find_pin
 from manyseek.report.shading import shade
 from manyseek.report.style import percent, robot_colours
 from manyseek.report.timeline import thin_track
+from manyseek.runs.finds import finds
+from manyseek.runs.store import REHEARSAL_BOOTS
 from manyseek.sensing.observations import Content, Look, Observation, Order, RegionReading, Verdict
 
 _MISSING_AFTER_PERIODS = 5  # of status messages ...
@@ -49,6 +50,7 @@ class Board:
         self._words: list[Observation] = []  # of people
         self._declared: list[Report] = []
         self._found: set[int] = set()
+        self._is_rehearsal = False
         self._drawn: tuple[int, dict[str, Any], dict[str, Any]] | None = None
         self.note(peer.log, now_s)
 
@@ -56,6 +58,7 @@ class Board:
         """Call with each observation that the peer has taken in."""
         for observation in observations:
             author, content = observation.author, observation.content
+            self._is_rehearsal |= observation.boot in REHEARSAL_BOOTS
             if not isinstance(content, Look | RegionReading):
                 insort(self._words, observation, key=lambda word: word.order)
             elif isinstance(content, Look) and author in self._trails:
@@ -88,6 +91,7 @@ class Board:
                 **tables,
                 "parts": self._templates.get_template("parts.html").module,
                 "peer": peer,
+                "is_rehearsal": self._is_rehearsal,
                 "contacts": contacts,
                 "words": words,
                 "colours": robot_colours(self._trails),
