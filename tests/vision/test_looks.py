@@ -1,4 +1,5 @@
 import math
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -142,6 +143,13 @@ def test_the_mission_names_the_labels_that_count():
     farm.labels = ["person", "cow", "dog"]
     with pytest.raises(InputError, match="Did you mean 'person'"):
         load_detector(farm, ["persons"])
+
+
+def test_a_detector_is_found_in_the_current_folder(tmp_path, monkeypatch):
+    (tmp_path / "field_detector.py").write_text("def find(image): return [(1, 2, 30, 40)], [0.6], ['person']")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", [path for path in sys.path if path])
+    assert detect_targets(load_detector("field_detector:find", ["person"]), IMAGE, ["person"])[1].tolist() == [0.6]
 
 
 def test_an_object_shaped_like_supervision_detections_fits():

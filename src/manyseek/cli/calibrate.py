@@ -1,6 +1,5 @@
 """`manyseek calibrate`."""
 
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -51,7 +50,6 @@ def calibrate(
     """Measure how a detector does at each range, and write a sensor model that a mission can name."""
     from manyseek.vision.calibration.calibrate import calibrate, describe
 
-    sys.path.append(str(Path.cwd()))  # for module:function
     with progress_bar() as bar:
         task = bar.add_task("Calibrating", total=1)
         figures = calibrate(

@@ -1,6 +1,7 @@
 """Object detectors: any function from an image to boxes, scores and labels."""
 
 import pkgutil
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,8 @@ def load_detector(detector: str | ObjectDetector | None, target_labels: Sequence
 
 def _by_name(name: str) -> ObjectDetector:
     if ":" in name and not Path(name).exists():
+        if str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))  # last, so that a file here never stands in for a library
         try:
             function = pkgutil.resolve_name(name)
         except (ImportError, AttributeError, ValueError) as error:
