@@ -12,6 +12,7 @@ from manyseek.report.findings import gaps, ranked_leads
 from manyseek.report.pins import reports_over_time
 from manyseek.report.segments import standings
 from manyseek.report.style import percent
+from manyseek.report.summary import headline
 from manyseek.report.timeline import Timeline, thin_track
 from manyseek.runs.finds import finds
 from manyseek.sensing.observations import Observation, Sighting, Verdict
@@ -33,6 +34,12 @@ def test_a_report_whose_probability_fell_is_withdrawn_from_then_on():
 def test_the_summary_counts_a_withdrawn_report_apart():
     summary = staged_run().summary()
     assert (summary["reports"], summary["withdrawn_reports"], summary["simulated"]) == (1, 1, False)
+
+
+def test_a_real_search_is_headed_by_the_robots_that_took_part():
+    run = staged_run()
+    del run.robots[MARKUP]
+    assert headline(run) == ["1 drone", "22.8 ha"]
 
 
 def test_a_find_that_no_robot_declared_is_listed_once():

@@ -1,11 +1,13 @@
 import shutil
 import stat
+import sys
 
 import pytest
 from fleet import until
 
 from manyseek.errors import InputError
 from manyseek.robot.address import Address
+from manyseek.robot.extra import robot_extra
 from manyseek.robot.keys import FLEET_FILE, KEY_FILE, check_keys, make_keys
 from manyseek.robot.link import Link
 from manyseek.robot.rehearsal.director import free_ports
@@ -37,6 +39,12 @@ def test_beyond_loopback_it_needs_keys(where, monkeypatch):
     monkeypatch.delattr("zenoh.open")  # whatever goes wrong here, no socket is opened
     with pytest.raises(InputError, match="manyseek keys"):
         Link(**where)
+
+
+def test_without_the_extra_it_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "zenoh", None)
+    with pytest.raises(InputError, match=r'missing: zenoh.*pip install "\.\[robot\]"'), robot_extra():
+        import zenoh  # noqa: F401
 
 
 def test_addresses():

@@ -179,7 +179,7 @@ def _draw_key(axes: Axes, timeline: Timeline, kinds: set[str]) -> None:
     mission = timeline.run.mission
     handles: list[Artist] = [_marks(mark) for kind, mark in reversed(style.MARKS.items()) if kind in kinds]
     for kind, shape in ("drone", "triangle"), ("rover", "square"):
-        if names := [robot.name for robot in mission.team if robot.kind == kind]:
+        if names := [robot.name for robot in timeline.run.team if robot.kind == kind]:
             colour = style.robot_colours(mission.motions)[names[0]]
             handles.append(_marks(style.Mark(kind.capitalize(), shape, 13, colour, "#ffffff")))
     if not mission.terrain.no_go_outline.is_empty:

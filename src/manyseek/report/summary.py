@@ -14,18 +14,20 @@ _MOST_REPORTS = 12
 def headline(run: Run) -> list[str]:
     """The facts that head the picture and the text."""
     mission = run.mission
-    facts = [team(mission.team), area(mission.terrain.area.sum() * mission.grid.cell_m**2), f"policy {run.policy}"]
+    facts = [team(run.team), area(mission.terrain.area.sum() * mission.grid.cell_m**2)]
+    if run.is_simulated:
+        facts = ["Rehearsal" if run.rehearsed else "Simulation", *facts, f"policy {run.policy}"]
     if run.truth:
         score = run.score()
         facts.append(f"{score['found']} of {count(score['targets'], 'target')} found")
         facts.append(count(score["false_reports"], "false report"))
-    return ["Rehearsal" if run.rehearsed else "Simulation", *facts] if run.is_simulated else facts
+    return facts
 
 
 def detector_warning(run: Run) -> str | None:
     """A real search's chances are only as good as its detector's model, and the built-in one fits no real detector."""
     sensors = run.mission.sensors
-    used = [getattr(sensors[robot.sensor], "detector", None) for robot in run.mission.team]
+    used = [getattr(sensors[robot.sensor], "detector", None) for robot in run.team]
     if run.is_simulated or getattr(DEFAULT_SENSORS["down"], "detector", None) not in used:
         return None
     return "The detector was not calibrated, so these chances rest on assumed figures and may be far too high."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from manyseek.errors import InputError
+from manyseek.vision.extra import require
 
 
 @contextmanager
@@ -12,6 +12,5 @@ def robot_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise InputError(
-            f'This needs {error.name}. Install it from manyseek\'s folder with: pip install ".[robot]"'
-        ) from error
+        require("This", str(error.name).partition(".")[0], extra="robot")
+        raise

@@ -1,5 +1,6 @@
 """What happened in one search."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from manyseek.agent.events import Report
 from manyseek.belief.belief import Belief
 from manyseek.mission.mission import Mission
+from manyseek.mission.team import Robot
 from manyseek.runs.finds import finds
 from manyseek.sensing.observations import Observation
 from manyseek.terrain.grid import Floats
@@ -48,6 +50,11 @@ class Run:
     rendered: bool = False  # its looks came from the rendered world, through a real detector
     start_unix_s: float | None = None  # of a real search
     rehearsed: bool = False  # real processes drove simulated vehicles
+
+    @property
+    def team(self) -> Sequence[Robot]:
+        """The robots that took part, or the mission's if none has yet."""
+        return [self.mission.robot(name) for name in self.robots] or self.mission.team
 
     @property
     def is_simulated(self) -> bool:
