@@ -104,6 +104,7 @@ def test_the_chance_of_detection_is_steady_under_a_lead_and_a_clue():
         assert belief.detection_chance(mission.terrain.area) == pytest.approx(belief.detection_chance(), abs=1e-5)
         return belief.detection_chance()
 
-    assert Belief(mission, in_turn(*[glimpse] * 5)).leads and chance(*[glimpse] * 5) > chance() > 0.4
+    assert Belief(mission, in_turn(*[glimpse] * 5)).leads
+    assert chance() > 0.4 and chance() > chance(*[glimpse] * 5) > chance() - 0.1
     # A clue moves the question to its own ground, which has been searched or has not.
     assert 0.1 < chance(Clue(620.0, 400.0, 150.0, 30.0)) < chance() < chance(Clue(180.0, 400.0, 150.0, 30.0))

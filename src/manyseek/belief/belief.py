@@ -24,6 +24,9 @@ from manyseek.terrain.grid import Cells, Floats, Grid, Mask
 
 _MOST_BLOCKS = 32  # along a side of the coarse map, whatever the size of the grid
 _MOST_READING_NATS = 20.0  # one reading must be able to lift a prior of 1 in 10,000 to a report
+# A strong lead is soon settled, and should not wipe out the chance of detection meanwhile.
+_MOST_LEAD_WEIGHT = 0.3  # in targets ...
+_MOST_LEAD_SHARE = 0.1  # ... and as a share of all that are expected
 
 
 class Belief:
@@ -90,7 +93,7 @@ class Belief:
     def detection_chance(self, region: Mask | None = None) -> float:
         """The chance that a target in `region`, or anywhere in the area, would have been reported by now.
 
-        An open lead or a sighting makes its own cells unsearched again, and takes nothing from the search of others.
+        Open leads count against it. A person's sighting only makes its own cells unsearched again.
         """
         raised = np.array(sorted(self._sighted | self.leads), np.int64)
         if region is None:
@@ -100,7 +103,9 @@ class Belief:
             before, left = self._prior_probability(inside).sum(), self.unreported(inside).sum(dtype=float)
             raised = raised[inside[raised]]
         if len(raised):
-            left -= np.maximum(self.unreported(raised) - self._prior_probability(raised), 0).sum()
+            per_lead = min(_MOST_LEAD_WEIGHT, _MOST_LEAD_SHARE * self.expected_at_start)
+            most = np.where([cell in self._sighted for cell in raised.tolist()], 0.0, per_lead)
+            left -= np.maximum(self.unreported(raised) - np.maximum(self._prior_probability(raised), most), 0).sum()
         chance = max(float(1 - left / before), 0.0) if before else 0.0
         return chance if region is None else round(chance, 6)  # cells hold single precision; unsearched is exactly 0
 

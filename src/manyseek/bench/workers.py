@@ -9,6 +9,7 @@ from manyseek.bench.fingerprints import code_fingerprint, is_built_in, policy_fi
 from manyseek.bench.suite import Suite
 from manyseek.bench.trial import Outcome, Trial, run_trial
 from manyseek.errors import InputError
+from manyseek.extras import require
 
 _CONNECT_S = 10
 
@@ -29,10 +30,9 @@ def on_cores(suite: Suite, trials: Sequence[Trial], jobs: int | None) -> Iterato
 
 def on_cluster(suite: Suite, trials: Sequence[Trial], scheduler: str) -> Iterator[tuple[int, Outcome]]:
     """The same from the workers of a Dask scheduler, which runs a dead worker's trials again."""
-    try:
-        from distributed import Client, KilledWorker, as_completed
-    except ImportError:
-        raise InputError("A cluster needs Dask: pip install 'manyseek[cluster]'.") from None
+    require("A cluster", "distributed", extra="cluster")
+    from distributed import Client, KilledWorker, as_completed
+
     try:
         client = Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:

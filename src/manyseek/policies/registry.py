@@ -2,13 +2,12 @@
 
 import inspect
 import pkgutil
-import sys
 from functools import partial
-from pathlib import Path
 
 import msgspec
 
 from manyseek.errors import InputError, unknown_name
+from manyseek.extras import users_object
 from manyseek.policies.policy import Policy, PolicyMaker
 
 POLICIES = {
@@ -54,14 +53,7 @@ def find_policy(spec: str) -> PolicyMaker:
 
 
 def _users_policy(name: str) -> PolicyMaker:
-    module, _, attribute = name.rpartition(":")
-    folder = Path(module).resolve().parent if module.endswith(".py") else Path.cwd()
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))  # last, so that the user's files never shadow a library
-    try:
-        maker = pkgutil.resolve_name(f"{Path(module).stem if module.endswith('.py') else module}:{attribute}")
-    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        raise InputError(f"Cannot load the policy {name!r}: {error}.") from error
+    maker = users_object("policy", name)
     if not (isinstance(maker, type) and issubclass(maker, Policy)):
         raise InputError(f"{name!r} is not a subclass of manyseek.Policy.")
     return maker

@@ -7,7 +7,6 @@ import numpy as np
 
 from manyseek.belief.belief import Belief
 from manyseek.runs.finds import Place, around, peaks
-from manyseek.runs.finds import finds as finds
 
 SEARCHED_AT = 0.5  # below this chance of detection, a target would more likely have been missed than found
 

@@ -14,6 +14,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from manyseek.errors import InputError
+from manyseek.extras import require
 from manyseek.mission.mission import Mission
 from manyseek.robot.clock import Clock
 from manyseek.robot.mount import Mount
@@ -21,7 +22,6 @@ from manyseek.robot.vehicle import Vehicle, VehicleState
 from manyseek.sensing.observations import Look
 from manyseek.sensing.pose import Pose
 from manyseek.terrain.grid import Floats
-from manyseek.vision.extra import require
 from manyseek.vision.looks import Eye
 
 _PORT = 41451

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from manyseek.errors import InputError
+from manyseek.extras import require
 from manyseek.mission.mission import DEFAULT_SENSORS, Mission
 from manyseek.robot.mount import LookSource, Mount, camera_of
 from manyseek.sensing.detector import GaussianDetector
@@ -21,7 +22,6 @@ from manyseek.sensing.observations import Look
 from manyseek.sensing.pose import Pose
 from manyseek.sensing.sensors import Camera
 from manyseek.vision.detections import ObjectDetector, Pixels
-from manyseek.vision.extra import require
 from manyseek.vision.frame import Frame
 from manyseek.vision.looks import Eye
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from manyseek.vision.extra import require
+from manyseek.extras import require
 
 
 @contextmanager

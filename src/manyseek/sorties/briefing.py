@@ -14,11 +14,12 @@ from matplotlib.figure import Figure
 
 from manyseek.belief.belief import Belief
 from manyseek.report import style
-from manyseek.report.findings import finds, lead_cells
+from manyseek.report.findings import lead_cells
 from manyseek.report.layout import belief_context, templates
 from manyseek.report.overview import draw_map
 from manyseek.report.pins import Pin, find_pin
 from manyseek.report.shading import shade
+from manyseek.runs.finds import finds
 from manyseek.sensing.observations import Look, Observation
 from manyseek.sorties.check import Inspection
 from manyseek.sorties.fleet import aircraft_of, camera_of

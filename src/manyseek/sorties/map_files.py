@@ -12,8 +12,9 @@ from manyseek.belief.belief import Belief
 from manyseek.mission.mission import Mission
 from manyseek.report import style
 from manyseek.report.exports import Feature, feature, write_geojson
-from manyseek.report.findings import SEARCHED_AT, Place, finds, ranked_leads
+from manyseek.report.findings import SEARCHED_AT, ranked_leads
 from manyseek.report.segments import standings
+from manyseek.runs.finds import Place, finds
 from manyseek.sorties.sortie import Sortie
 from manyseek.sorties.xml_maps import write_gpx_routes, write_kml
 from manyseek.terrain.grid import Floats, Grid

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from manyseek.belief.belief import Belief
 from manyseek.report import style, write_report
-from manyseek.report.findings import finds, gaps, ranked_leads
+from manyseek.report.findings import gaps, ranked_leads
 from manyseek.report.segments import standings
+from manyseek.runs.finds import finds
 from manyseek.runs.folder import claim_folder, save_run
 from manyseek.runs.run import RobotRun, Run
 from manyseek.sorties.columns import FIRST_DATE_S

@@ -1,7 +1,5 @@
 """Object detectors: any function from an image to boxes, scores and labels."""
 
-import pkgutil
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manyseek.errors import InputError, unknown_name
+from manyseek.extras import require, users_object
 from manyseek.terrain.grid import Floats
-from manyseek.vision.extra import require
 
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 
@@ -34,12 +32,7 @@ def load_detector(detector: str | ObjectDetector | None, target_labels: Sequence
 
 def _by_name(name: str) -> ObjectDetector:
     if ":" in name and not Path(name).exists():
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))  # last, so that a file here never stands in for a library
-        try:
-            function = pkgutil.resolve_name(name)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise InputError(f"Cannot load the detector {name!r}: {error}.") from error
+        function = users_object("detector", name)
         if not callable(function):
             raise InputError(f"The detector {name!r} is not a function.")
         return function

@@ -11,11 +11,11 @@ import numpy as np
 from scipy import ndimage
 
 from manyseek.errors import InputError
+from manyseek.extras import require
 from manyseek.sensing.pose import Pose
 from manyseek.sensing.sensors import Camera
 from manyseek.terrain.grid import Floats, Mask
 from manyseek.terrain.terrain import interpolate_along
-from manyseek.vision.extra import require
 from manyseek.vision.frame import Frame, Pinhole, frame_size
 from manyseek.vision.scene import Scene
 from manyseek.vision.shapes import grid_triangles

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from manyseek.extras import require
 from manyseek.mission.mission import Mission
 from manyseek.mission.route import Waypoint
 from manyseek.mission.team import Robot
@@ -18,7 +19,6 @@ from manyseek.sim.scenario import Scenario
 from manyseek.sim.simulator import Simulation
 from manyseek.sim.world import World
 from manyseek.vision.detections import ObjectDetector
-from manyseek.vision.extra import require
 from manyseek.vision.looks import Eye, View, scored_cells
 from manyseek.vision.pictures import annotated_jpeg
 from manyseek.vision.renderer import Renderer
