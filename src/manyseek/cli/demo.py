@@ -4,7 +4,7 @@ from manyseek.cli.output import JsonFlag, SeedOption
 from manyseek.cli.runs import OutOption, output_folder, run_and_report
 
 
-def demo(out: OutOption = None, seed: SeedOption = 0, as_json: JsonFlag = False) -> None:
+def demo(out: OutOption = None, seed: SeedOption = 1, as_json: JsonFlag = False) -> None:
     """Simulate a team searching real terrain, and write its report. Needs no files and no network."""
     from manyseek.sim.demo import demo as demo_world
     from manyseek.sim.simulator import Simulation

@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from manyseek.mission.mission import Mission, Search
+from manyseek.mission.mission import Mission
 from manyseek.mission.team import Drone, Robot, Rover
 from manyseek.sim.scenario import Links, Scenario
 from manyseek.terrain.sample import sample_elevation, sample_forest
@@ -29,5 +29,5 @@ def demo() -> tuple[Mission, Scenario]:
     prior = np.exp(-np.hypot(x_m - 950, y_m - 1100) / 300)
     gentle = np.flatnonzero(terrain.gradient.ravel() < 0.15)
     home = grid.center_of(int(gentle[np.hypot(x_m - 900, y_m - 350).ravel()[gentle].argmin()]))
-    mission = Mission(terrain, team, home, prior, search=Search(finish_at=0.95), name="Demo: Jacksboro, Tennessee")
+    mission = Mission(terrain, team, home, prior, name="Demo: Jacksboro, Tennessee")
     return mission, Scenario(targets=4, lookalikes=6, links=Links(loss=0.2, delay_s=0.2, range_m=1200))
