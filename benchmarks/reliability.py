@@ -1,8 +1,10 @@
 """Predicted against simulated chance of detection, where the robots' model is right. Writes reliability.png.
 
-Each trial holds many targets, so that a few trials give each bin thousands of samples.
+Each trial holds many targets, so that a few trials give each bin thousands of samples. Half-searched cells
+are rare, so `reliability.py cells` runs the last case alone, 600 times.
 """
 
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +20,8 @@ CASES = {  # targets, seconds, trials
     ("hills", "seek"): (20, 2400, 20),
     ("open", "sweep,height_agl_m=120,confirm_at=0.6"): (100, 800, 100),  # leaves many cells half searched
 }
+if sys.argv[1:] == ["cells"]:
+    CASES = {case: (targets, seconds, 600) for case, (targets, seconds, _) in list(CASES.items())[-1:]}
 BINS = np.linspace(0, 1, 6)
 
 

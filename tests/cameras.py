@@ -35,9 +35,11 @@ AIR, GROUND = Camera(pitch_deg=-40, **_LENS), Camera(pitch_deg=0, **_LENS)
 
 
 def needs(*modules):
-    """Skips without an extra, but never in CI, which installs them all."""
+    """Skips without an extra, but never once CI has installed them all."""
     missing = [module for module in modules if find_spec(module) is None]
-    return pytest.mark.skipif(bool(missing) and os.environ.get("CI") != "true", reason=f"needs {', '.join(missing)}")
+    return pytest.mark.skipif(
+        bool(missing) and os.environ.get("MANYSEEK_ALL_EXTRAS") != "true", reason=f"needs {', '.join(missing)}"
+    )
 
 
 def camera_mission(side=20, relief_m=0.0, canopy=0.0, rover=True, search=None, **changes):

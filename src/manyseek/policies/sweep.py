@@ -48,7 +48,7 @@ class Sweep(Pattern):
         inset_m = swath_m / 2 - cell_m if self.motion.holds_north else 0.0
         lanes = []
         for start, band in bands:
-            if len(rows := band.any(axis=1).nonzero()[0]):
+            if len(rows := np.flatnonzero(band.any(axis=1))):
                 ends_m = rows[0] * cell_m + inset_m, (rows[-1] + 1) * cell_m - inset_m
                 lanes.append((start * cell_m + swath_m / 2 + self.lap_shift_m(lap), ends_m))
         return lanes

@@ -56,7 +56,9 @@ def finds(belief: Belief, declared: Sequence[Report] = ()) -> list[Find]:
         place = Place.of(belief, cell)
         if verdicts[cell]:
             return Find(place, "confirmed" if verdicts[cell] > 0 else "rejected", first)
-        return Find(place, "reported" if belief.found & around(grid, cell) else "withdrawn", first)
+        # A dip below the bar for a report is no reason to call a team back.
+        likelier_than_not = belief.probability[list(around(grid, cell))].max() > 0.5
+        return Find(place, "reported" if likelier_than_not else "withdrawn", first)
 
     return [find(cell, first) for cell, first in (*result, *undeclared)]
 

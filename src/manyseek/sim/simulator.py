@@ -148,7 +148,8 @@ class Simulation:
         )
 
     def _at(self, time_s: float, action: Callable[..., None], *arguments: object) -> None:
-        heapq.heappush(self._queue, (time_s, next(self._tie_breaker), partial(action, *arguments)))
+        call: Callable[[], None] = partial(action, *arguments)
+        heapq.heappush(self._queue, (time_s, next(self._tie_breaker), call))
 
     def _launch(self, robot: SimulatedRobot) -> None:
         robot.batteries -= 1

@@ -1,5 +1,7 @@
 """Real terrain that needs no download: the Jacksboro fault in Tennessee, which Matplotlib ships."""
 
+from typing import Any
+
 import numpy as np
 from scipy import ndimage
 
@@ -10,7 +12,7 @@ def sample_elevation(size_m: float, cell_m: float, offset_m: tuple[float, float]
     """A square of the model, centred `offset_m` east and north of the model's own centre."""
     from matplotlib import cbook
 
-    model = cbook.get_sample_data("jacksboro_fault_dem.npz")
+    model: Any = cbook.get_sample_data("jacksboro_fault_dem.npz")
     north, west = float(model["ymin"]), float(model["xmin"])  # the file's "ymin" is its northern edge
     side = round(size_m / cell_m)
     whole = Grid(side, side, cell_m, (north + float(model["ymax"])) / 2, (west + float(model["xmax"])) / 2)

@@ -42,7 +42,7 @@ class SeekLegs(Policy):
         self.replan_s = _horizon_s(self._vehicles(0)[robot.name]) / _REPLANS
         self._sketch: Sketch | None = None
         self._territories: Territories | None = None
-        self._plan = np.empty((0, 3))
+        self._plan: Floats = np.empty((0, 3))
         self._last_look_s = -math.inf
         self._decided_s = -math.inf
         self._leads: set[int] = set()
@@ -83,7 +83,7 @@ class SeekLegs(Policy):
         place, rate = self._territories.best_move(situation, sketch.block_weight, horizon_s)
         if rate > _WORTH_MOVING * finds / horizon_s or not len(self._plan):
             self._plan = np.array([[*self.motion.router.nearest_open(*place), np.median(self.motion.levels_m)]])
-        return [Waypoint(*row) for row in self._plan.tolist()]
+        return [Waypoint(x_m, y_m, height_m) for x_m, y_m, height_m in self._plan.tolist()]
 
     def _vehicles(self, noise_level: int) -> dict[str, Vehicle]:
         """The team's travelling cameras. Teammates are taken to have the same conditions as this robot."""
