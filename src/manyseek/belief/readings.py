@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack, qr
+from threadpoolctl import ThreadpoolController
 
 from manyseek.belief import sparse_bayes
 from manyseek.errors import InputError
@@ -14,6 +15,9 @@ from manyseek.sensing.sensors import RegionSensor
 from manyseek.terrain.grid import Floats, Grid
 
 MAX_DENSE_CELLS = 2500  # these methods keep a matrix of cells by cells
+
+# On matrices this small, the thread pools of NumPy's and SciPy's BLAS wait on each other, and are many times slower.
+one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 def check_size(grid: Grid, method: str) -> None:

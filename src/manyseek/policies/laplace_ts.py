@@ -6,7 +6,7 @@ import numpy as np
 
 from manyseek.belief.block_sparse import BlockPrior, RegionMeasurements
 from manyseek.belief.laplace import LaplacePosterior
-from manyseek.belief.readings import LinearSystem, RegionReadings, region_sensor
+from manyseek.belief.readings import LinearSystem, RegionReadings, one_thread, region_sensor
 from manyseek.errors import InputError
 from manyseek.mission.mission import Mission
 from manyseek.mission.route import Waypoint
@@ -35,9 +35,11 @@ class LaplaceTS(Policy):
     def observe(self, observation: Observation) -> None:
         self.readings.add(observation)
 
+    @one_thread
     def choose(self, situation: Situation) -> Waypoint:
         return self.rectangles.waypoint(int(self.losses(self.readings.system()).argmin()))
 
+    @one_thread
     def estimate(self) -> Cells:
         return above_half_peak(self._posterior.mode(self.readings.system()))
 

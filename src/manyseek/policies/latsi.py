@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from manyseek.belief.readings import one_thread
 from manyseek.belief.single_target import from_regions
 from manyseek.errors import InputError
 from manyseek.mission.mission import Mission
@@ -32,6 +33,7 @@ class LATSI(LaplaceTS):
             raise InputError("The loss_weight of latsi must be a number, 0 or more.")
         self._loss_weight = loss_weight
 
+    @one_thread
     def choose(self, situation: Situation) -> Waypoint:
         system = self.readings.system()
         chance = from_regions(system, self.region_sensor, self.mission.terrain.area.ravel()).chance

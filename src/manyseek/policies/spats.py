@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 
 from manyseek.belief.block_sparse import BlockPrior, CellMeasurements, RegionMeasurements
-from manyseek.belief.readings import CellReadings, RegionReadings, check_size
+from manyseek.belief.readings import CellReadings, RegionReadings, check_size, one_thread
 from manyseek.mission.mission import Mission
 from manyseek.mission.route import Waypoint
 from manyseek.mission.team import Robot
@@ -37,6 +37,7 @@ class SPATS(Policy):
     def observe(self, observation: Observation) -> None:
         self._readings.add(observation)
 
+    @one_thread
     def choose(self, situation: Situation) -> Waypoint:
         measurements, sampled_prior, prior = self._fit()
         sample = np.maximum(measurements.draw(sampled_prior, self.rng), 0)
@@ -45,6 +46,7 @@ class SPATS(Policy):
         looks = self._candidates.offer(situation, self.rng)
         return looks.waypoint(self.camera_losses(looks, measurements, prior, sample).argmin())
 
+    @one_thread
     def estimate(self) -> Cells:
         measurements, prior, _ = self._fit()
         return above_half_peak(measurements.mean(prior))
