@@ -33,7 +33,7 @@ version = 1
 start = "{lat}, {lon}"
 terrain = {{ elevation = "ground.tif", cell_m = 20 }}
 team = [{{ kind = "drone", count = 4 }}]
-radio = {{ status_period_s = 1, repair_kbps = 24000 }}
+radio = {{ status_period_s = 0.5, repair_kbps = 40000 }}
 """
 
 
