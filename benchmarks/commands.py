@@ -88,6 +88,6 @@ if __name__ == "__main__":
         center = write_elevation()
         run("demo")  # compiles, if that is still to do
         print("| Command: small input | Small | Ten times the size |\n|---|---|---|")
-        print(f"| `--help` | {run('--help')} | |\n| `demo` | {run('demo')} | |", flush=True)
+        print(f"| `--help` | {run('--help').partition(',')[0]} | |\n| `demo` | {run('demo')} | |", flush=True)
         for (title, small), (_, large) in zip(measure(center, 1, "small"), measure(center, 10, "large"), strict=True):
             print(f"| {title} | {small} | {large} |", flush=True)
