@@ -43,8 +43,8 @@ def find_policy(spec: str) -> PolicyMaker:
     values = {}
     for setting in settings:
         key, _, text = (part.strip() for part in setting.partition("="))
-        if key not in known and "settings" not in known:
-            raise unknown_name(f"setting of {name}", key, known or ["(it has none)"])
+        if key not in known:
+            raise unknown_name(f"setting of {name}", key, known) if known else InputError(f"{name} has no settings.")
         try:
             values[key] = msgspec.json.decode(text.lower(), type=bool | int | float)
         except msgspec.DecodeError as error:

@@ -8,16 +8,16 @@ from manyseek.policies.policy import Policy
 from manyseek.sensing.sensors import RegionSensor
 
 
-def seek(mission: Mission, robot: Robot, rng: np.random.Generator, **settings: float) -> Policy:
+def seek(mission: Mission, robot: Robot, rng: np.random.Generator) -> Policy:
     """The planner for what this robot can do: read regions, hop between looks, or travel and see on the way."""
     if isinstance(mission.sensors[robot.sensor], RegionSensor):
         from manyseek.policies.seek.regions import SeekRegions
 
-        return SeekRegions(mission, robot, rng, **settings)
+        return SeekRegions(mission, robot, rng)
     if isinstance(robot, Hopper):
         from manyseek.policies.seek.hops import SeekHops
 
-        return SeekHops(mission, robot, rng, **settings)
+        return SeekHops(mission, robot, rng)
     from manyseek.policies.seek.legs import SeekLegs
 
-    return SeekLegs(mission, robot, rng, **settings)
+    return SeekLegs(mission, robot, rng)
