@@ -54,8 +54,8 @@ def mission_file(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_simulate_then_redraw_and_repeat_without_the_elevation_file():
-    Path("my_policy.py").write_text(POLICY)
-    first = json.loads(manyseek("simulate mission.toml --policy my_policy:Mine --seed 7 --json"))
+    Path("near_home.py").write_text(POLICY)
+    first = json.loads(manyseek("simulate mission.toml --policy near_home:Mine --seed 7 --json"))
     assert first.keys() >= {"targets", "found", "false_reports", "mean_find_time_s", "decision_ms_p50"}
     assert first["folder"] == "runs/mission-1" and names("runs/mission-1") >= DRAWN
 
