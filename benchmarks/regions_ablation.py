@@ -7,7 +7,6 @@ import sys
 
 from size import sized
 
-from manyseek.belief.target_moves import covariance
 from manyseek.bench.study import bench
 from manyseek.policies.seek.regions import SeekRegions
 
@@ -22,9 +21,8 @@ class NoIntents(SeekRegions):
 class PlainVariance(SeekRegions):
     """The least predictable reading: no allowance for counts being whole."""
 
-    def __init__(self, mission, robot, rng):
-        super().__init__(mission, robot, rng)
-        self.noise = self._rectangles.sizes
+    def count_noise(self, sizes):
+        return sizes
 
 
 class BeliefMapsOnly(SeekRegions):
@@ -33,8 +31,8 @@ class BeliefMapsOnly(SeekRegions):
 
 
 class ValuesTheTotal(SeekRegions):
-    def doubt(self):
-        return covariance(self.likely_maps(), self.mission.grid.size)
+    def known_counts(self, pending):
+        return super().known_counts(pending)[1:]
 
 
 POLICIES = {

@@ -44,3 +44,8 @@ def situation_of(mission, teammates=(), time_s=0.0):
 
 def policy_of(kind, mission, seed=0):
     return kind(mission, mission.team[0], np.random.default_rng(seed))
+
+
+def in_order(batches):
+    """Values by rectangle, as `all_rectangles` lists them."""
+    return np.concatenate([batch.ravel() for batch in batches][::-1])

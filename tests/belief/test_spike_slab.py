@@ -6,7 +6,6 @@ import pytest
 from region_worlds import random_readings, region_mission, told
 
 from manyseek.belief.spike_slab import COUNT_SHAPE, RegionBelief
-from manyseek.belief.target_moves import covariance
 from manyseek.sensing.observations import Rectangle
 
 
@@ -21,7 +20,7 @@ def test_it_matches_the_posterior_over_every_possible_map(seed, sigma, count):
     for _ in range(15):
         maps = belief.moved(maps)
     assert belief.probability == pytest.approx(exact, abs=0.03)
-    assert covariance([maps], 8).diagonal() == pytest.approx(exact * (1 - exact), abs=0.02)
+    assert np.bincount(maps.occupied, minlength=8) / 8000 == pytest.approx(exact, abs=0.02)
 
 
 def test_readings_one_by_one_and_all_at_once_in_another_order_agree():

@@ -35,6 +35,7 @@ def test_the_information_table_matches_numerical_integration():
     chances, signals = np.append([0, 1, 0.5], rng.random(60) ** 3), np.append([3, 3, 40], rng.exponential(4, 60))
     expected = [dense.information([1 - p, p], [0, signal]) for p, signal in zip(chances, signals, strict=True)]
     assert information(chances, signals) == pytest.approx(expected, rel=0.005, abs=3e-4)
+    assert not information(np.array([0, 1e-30, 1 - 1e-16, 1]), np.full(4, 3.0)).any()
 
 
 def test_rsi_keeps_bayes_posterior_for_one_target_and_reads_the_most_informative_rectangle():

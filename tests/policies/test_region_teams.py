@@ -59,6 +59,12 @@ def test_a_camera_is_refused_where_regions_are_needed(policy):
         policy_of(find_policy(policy), small_mission(side=10))
 
 
+@pytest.mark.parametrize("policy", ["spats", "latsi", "laplace-ts"])
+def test_noise_too_small_to_compute_with_is_refused(policy):
+    with pytest.raises(InputError, match=r"sigma must be 0\.004 or more, and it is 0\.001"):
+        policy_of(find_policy(policy), region_mission(sigma=0.001))
+
+
 @pytest.mark.parametrize("spec", ["laplace-ts,sparsity=0", "latsi,loss_weight=-1"])
 def test_senseless_settings_are_refused(spec):
     with pytest.raises(InputError, match="must be a number"):

@@ -4,13 +4,14 @@ import dense_regions as dense
 import numpy as np
 import pytest
 from missions import small_mission
-from region_worlds import policy_of, random_readings, region_mission, situation_of, told
+from region_worlds import in_order, policy_of, random_readings, region_mission, situation_of, told
 from scipy import stats
 
 from manyseek.mission.mission import Search
 from manyseek.policies.policy import Teammate
-from manyseek.policies.rectangles import waypoint_for
-from manyseek.policies.seek.regions import SeekRegions, count_noise
+from manyseek.policies.rectangles import Rectangles, waypoint_for
+from manyseek.policies.seek.doubt import Doubt
+from manyseek.policies.seek.regions import SeekRegions
 from manyseek.sensing.observations import Rectangle
 from manyseek.sensing.pose import Pose
 from manyseek.sensing.sensors import RegionSensor
@@ -30,7 +31,9 @@ def about_to_read(rectangle, number=1, heard_s=0.0, active=True):
 def test_the_variance_formula_is_within_a_tenth_of_the_exact_information(size, cells, chance):
     counts = stats.binom(cells, chance)
     exact = dense.information(counts.pmf(np.arange(9)), 16 / size**0.5 * np.arange(9))
-    assert np.log1p(counts.var() / count_noise(RegionSensor(), size)) / 2 == pytest.approx(exact, rel=0.1)
+    assert np.log1p(counts.var() / policy_of(SeekRegions, MISSION).count_noise(size)) / 2 == pytest.approx(
+        exact, rel=0.1
+    )
 
 
 def test_it_chooses_as_a_dense_regression_on_the_pending_counts_does():
@@ -39,12 +42,30 @@ def test_it_chooses_as_a_dense_regression_on_the_pending_counts_does():
     pending, looks = [Rectangle(0, 2, 0, 4), Rectangle(1, 4, 1, 3)], dense.all_rectangles(MISSION.grid)
     maps = [np.isin(range(16), row[:count]) for m in twin.likely_maps() for count, row in zip(*m[:2], strict=True)]
     known = (dense.weights_of(MISSION.grid, [Rectangle(0, 4, 0, 4), *pending]) > 0) * 1.0
-    noises = [0.5, *(count_noise(RegionSensor(), look.size) for look in pending)]
+    noises = [0.5, *(policy.count_noise(look.size) for look in pending)]
     _, left = dense.posterior(np.cov(np.transpose(maps), bias=True), known, np.zeros(3), noises)
     inside = dense.weights_of(MISSION.grid, looks) > 0
-    ratios = (inside @ left * inside).sum(axis=1) / count_noise(RegionSensor(), inside.sum(axis=1))
+    ratios = (inside @ left * inside).sum(axis=1) / policy.count_noise(inside.sum(axis=1))
     chosen = policy.choose(situation_of(MISSION, [about_to_read(look, n + 1) for n, look in enumerate(pending)]))
     assert ratios[looks.index(chosen.rectangle)] == pytest.approx(ratios.max())
+
+
+@pytest.mark.parametrize("shape", [(24, 24), (1, 400), (150, 3)])
+def test_on_a_large_grid_the_choice_is_nearly_as_telling_as_the_best_of_all(shape):
+    mission, rng = region_mission(*shape), np.random.default_rng(0)
+    simulation = Simulation(mission, Scenario(targets=3), "rsi")
+    simulation.advance(3)
+    policy, everywhere = policy_of(SeekRegions, mission), Rectangles.of(mission.grid)
+    shares = []
+    for observation in simulation.observations:
+        policy.observe(observation)
+        doubt = Doubt(mission.grid, policy.likely_maps(), policy.known_counts([observation.content.rectangle]))
+        variances, sizes = in_order(everywhere.pair_sums(doubt.between(everywhere.tiles))), in_order(everywhere.sizes())
+        chosen = doubt.most_telling(policy.count_noise, rng)
+        inside = (dense.weights_of(mission.grid, [chosen])[0] > 0) * 1
+        ratio = doubt.between(inside).strip(1, 2).item() / policy.count_noise(chosen.size)
+        shares.append(np.log1p(ratio) / np.log1p((variances / policy.count_noise(sizes)).max()))
+    assert 0.97 < np.mean(shares) <= max(shares) < 1 + 1e-9
 
 
 def test_an_intent_counts_only_while_its_look_can_be_under_way():

@@ -5,17 +5,15 @@ from pathlib import Path
 import dense_regions as dense
 import numpy as np
 import pytest
-from region_worlds import policy_of, random_readings, region_mission, situation_of, told
+from region_worlds import in_order, policy_of, random_readings, region_mission, situation_of, told
 
 from manyseek.belief.block_sparse import CellMeasurements, RegionMeasurements
 from manyseek.belief.readings import RegionReadings
 from manyseek.bench.nats_paper import wedge
 from manyseek.bench.paper import paper_mission
 from manyseek.policies.candidates import Candidates
-from manyseek.policies.rectangles import Rectangles
 from manyseek.policies.spats import SPATS, block_length
 from manyseek.sensing.observations import Rectangle
-from manyseek.terrain.grid import Grid
 
 CASES = json.loads((Path(__file__).parents[1] / "oracles" / "spats.json").read_text())["cases"]
 
@@ -33,20 +31,7 @@ def test_it_matches_the_authors_code(case):
     assert measurements.mean(before) == pytest.approx(case["posterior_mean"], abs=1e-9)
     assert prior.scales == pytest.approx(case["final_gamma"], rel=1e-9)
     losses = policy_of(SPATS, mission).region_losses(measurements, prior, np.array(case["sample"]))
-    assert list(Rectangles(mission.grid)[losses.argmin()]) == case["chosen_rectangle"]
-
-
-@pytest.mark.parametrize("shape", [(1, 1), (1, 6), (5, 1), (4, 3), (3, 7)])
-def test_sums_over_rectangles_match_adding_up_each_one(shape):
-    grid, rng = Grid(*shape, 10.0), np.random.default_rng(0)
-    rectangles, listed = Rectangles(grid), dense.all_rectangles(grid)
-    assert [rectangles[index] for index in range(len(rectangles))] == listed
-    inside, by_cell = dense.weights_of(grid, listed) > 0, rng.standard_normal(grid.size)
-    by_pair = rng.standard_normal((grid.size, grid.size))
-    by_pair += by_pair.T
-    assert rectangles.sizes.tolist() == inside.sum(axis=1).tolist()
-    assert rectangles.sums(by_cell) == pytest.approx(inside @ by_cell)
-    assert rectangles.pair_sums(by_pair) == pytest.approx((inside @ by_pair * inside).sum(axis=1))
+    assert list(dense.all_rectangles(mission.grid)[in_order(losses).argmin()]) == case["chosen_rectangle"]
 
 
 # Blocks that do not divide the 20 cells, and more readings than cells.
@@ -60,10 +45,23 @@ def test_region_posterior_and_losses_match_the_dense_version(count, length):
     measurements = measurements_of(mission, rectangles, values)
     before, prior = measurements.fit(scales, length)
     assert measurements.mean(before) == pytest.approx(mean, abs=1e-6)
-    assert measurements.covariance(before) == pytest.approx(covariance, abs=1e-6)
+    assert measurements.covariance(before).strip(0, 20) == pytest.approx(covariance, abs=1e-6)
     looks = dense.weights_of(mission.grid, dense.all_rectangles(mission.grid))
     expected = [dense.loss(dense_prior, weights, values, variances, look[None], [1.7**2], sample) for look in looks]
-    assert policy_of(SPATS, mission).region_losses(measurements, prior, sample) == pytest.approx(expected)
+    assert in_order(policy_of(SPATS, mission).region_losses(measurements, prior, sample)) == pytest.approx(expected)
+
+
+def test_losses_hold_at_the_least_noise_that_is_allowed():
+    mission, rng = region_mission(4, 5, sigma=0.004), np.random.default_rng(0)
+    rectangles, _, values = random_readings(mission, 8, rng)
+    measurements = measurements_of(mission, rectangles, values)
+    prior, sample = measurements.fit(rng.random(4), 5)[1], rng.exponential(3, 20)
+    looks, error = dense.weights_of(mission.grid, dense.all_rectangles(mission.grid)), sample - measurements.mean(prior)
+    moves = looks @ measurements.covariance(prior).strip(0, 20)
+    moves /= (moves * looks).sum(axis=1, keepdims=True) + 0.004**2
+    expected = ((error - moves * (looks @ error)[:, None]) ** 2 + (0.004 * moves) ** 2).sum(axis=1)
+    losses = in_order(policy_of(SPATS, mission).region_losses(measurements, prior, sample))
+    assert losses == pytest.approx(expected, rel=0.01)
 
 
 def camera_readings(rng):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manyseek.belief.linear import LinearSystem
+from manyseek.belief.pair_matrix import PairMatrix
 from manyseek.terrain.grid import Floats
 
 _EM_STEPS = 30
@@ -114,12 +115,9 @@ class RegionMeasurements(Measurements):
         weights, values = self._system
         return RegionMeasurements(LinearSystem(weights, values - weights @ by_cell - rng.standard_normal(len(values))))
 
-    def covariance(self, prior: BlockPrior) -> Floats:
-        """Of the posterior: (cells, cells)."""
-        explained, (blocks, length) = _flat(prior.times(self.whiten(prior)[0])), prior.shape
-        covariance, each = -(explained.T @ explained), np.arange(blocks)
-        covariance.reshape(blocks, length, blocks, length)[each, :, each] += prior.blocks
-        return covariance[: self.size, : self.size]
+    def covariance(self, prior: BlockPrior) -> PairMatrix:
+        """Of the posterior."""
+        return PairMatrix.of(*prior, _flat(prior.times(self.whiten(prior)[0]))[:, : self.size])
 
 
 class CellMeasurements(Measurements):

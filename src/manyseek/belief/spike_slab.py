@@ -52,10 +52,7 @@ class RegionBelief:
     @property
     def probability(self) -> Floats:
         """The chance of a target, by cell."""
-        counts, cells, _ = self.maps
-        most = counts.max()
-        occupied = cells[:, :most][np.arange(most) < counts[:, None]]
-        return np.bincount(occupied, minlength=len(self._posterior.share)) / len(counts)
+        return np.bincount(self.maps.occupied, minlength=len(self._posterior.share)) / len(self.maps.counts)
 
     def moved(self, maps: Maps, extra_odds: float = 1.0) -> Maps:
         """A copy of `maps` after one sweep of the chain, with each target `extra_odds` times likelier than believed."""

@@ -6,7 +6,6 @@ a sum over the readings, each of which adds one strength for every pair of cells
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +25,12 @@ class Maps(NamedTuple):
     counts: Cells
     cells: Cells
     amplitudes: Floats
+
+    @property
+    def occupied(self) -> Cells:
+        """The cells of all the targets, map after map."""
+        most = self.counts.max()
+        return self.cells[:, :most][np.arange(most) < self.counts[:, None]]
 
 
 class Posterior(NamedTuple):
@@ -49,23 +54,6 @@ def signals(maps: Maps, weights: Floats) -> Floats:
             for row in range(len(weights)):
                 result[index, row] += maps.amplitudes[index, target] * weights[row, maps.cells[index, target]]
     return result
-
-
-def covariance(populations: Sequence[Maps], size: int) -> Floats:
-    """Across all the maps, of whether each cell holds a target."""
-    together, each = np.zeros((size, size)), 1 / sum(len(maps.counts) for maps in populations)
-    for maps in populations:
-        _add_pairs(together, maps.counts, maps.cells, each)
-    together -= np.outer(together.diagonal(), together.diagonal())
-    return together
-
-
-@njit(cache=True)
-def _add_pairs(together: Floats, counts: Cells, cells: Cells, each: float) -> None:
-    for index, count in enumerate(counts):
-        for one in range(count):
-            for other in range(count):
-                together[cells[index, one], cells[index, other]] += each
 
 
 @njit(cache=True, fastmath=_FAST)

@@ -13,10 +13,10 @@ from manyseek.mission.mission import Mission
 from manyseek.mission.route import Waypoint
 from manyseek.mission.team import Robot
 from manyseek.policies.policy import Policy, Situation
-from manyseek.policies.recovery import above_half_peak, rectangle_losses
-from manyseek.policies.rectangles import Rectangles
+from manyseek.policies.recovery import above_half_peak, check_noise, rectangle_losses
+from manyseek.policies.rectangles import Batches, Rectangles, waypoint_for
 from manyseek.sensing.observations import Observation
-from manyseek.terrain.grid import Cells, Floats
+from manyseek.terrain.grid import Cells
 
 
 class LaplaceTS(Policy):
@@ -27,10 +27,11 @@ class LaplaceTS(Policy):
     def __init__(self, mission: Mission, robot: Robot, rng: np.random.Generator, sparsity: float = 1.0) -> None:
         super().__init__(mission, robot, rng)
         self.region_sensor = region_sensor(mission, robot.sensor, self.name)
+        check_noise(self.region_sensor, self.name)
         if not 0 < sparsity < math.inf:
             raise InputError(f"The sparsity of {self.name} must be a number above 0.")
         self.readings = RegionReadings(mission)
-        self.rectangles = Rectangles(mission.grid)
+        self.rectangles = Rectangles.of(mission.grid)
         self._posterior = LaplacePosterior(mission.grid.size, sparsity, rng)
 
     def observe(self, observation: Observation) -> None:
@@ -38,13 +39,14 @@ class LaplaceTS(Policy):
 
     @one_thread
     def choose(self, situation: Situation) -> Waypoint:
-        return self.rectangles.waypoint(int(self.losses(self.readings.system()).argmin()))
+        rewards = map(np.negative, self.losses(self.readings.system()))
+        return waypoint_for(self.mission.grid, self.rectangles.best(rewards, self.rng))
 
     @one_thread
     def estimate(self) -> Cells:
         return above_half_peak(self._posterior.mode(self.readings.system()))
 
-    def losses(self, system: LinearSystem) -> Floats:
+    def losses(self, system: LinearSystem) -> Batches:
         """By rectangle, for a fresh sample."""
         sample = np.maximum(self._posterior.draw(system, self.rng), 0)
         measurements, prior = RegionMeasurements(system), BlockPrior(self._posterior.variances, np.eye(1))

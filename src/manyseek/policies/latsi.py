@@ -12,6 +12,7 @@ from manyseek.mission.route import Waypoint
 from manyseek.mission.team import Robot
 from manyseek.policies.laplace_ts import LaplaceTS
 from manyseek.policies.policy import Situation
+from manyseek.policies.rectangles import waypoint_for
 from manyseek.policies.rsi import rectangle_information
 
 
@@ -37,6 +38,8 @@ class LATSI(LaplaceTS):
     def choose(self, situation: Situation) -> Waypoint:
         system = self.readings.system()
         chance = from_regions(system, self.region_sensor, self.mission.terrain.area.ravel()).chance
-        gains, losses = rectangle_information(self.rectangles, chance, self.region_sensor), self.losses(system)
-        rewards = gains / (gains.mean() or 1) - self._loss_weight * losses / (losses.mean() or 1)
-        return self.rectangles.waypoint(int(rewards.argmax()))
+        gains = list(rectangle_information(self.rectangles, chance, self.region_sensor))
+        losses = list(self.losses(system))
+        all_gains, all_losses = (sum(map(np.sum, batches)) or 1 for batches in (gains, losses))
+        rewards = map(lambda gain, loss: gain / all_gains - self._loss_weight / all_losses * loss, gains, losses)
+        return waypoint_for(self.mission.grid, self.rectangles.best(rewards, self.rng))

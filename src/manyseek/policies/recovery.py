@@ -6,9 +6,22 @@ It is E‖sample - m⁺‖², where m⁺ is the mean after reading the sample wi
 import numpy as np
 from numba import njit
 
+from manyseek.belief.pair_matrix import PairMatrix
+from manyseek.errors import InputError
 from manyseek.policies.candidates import Looks
-from manyseek.policies.rectangles import Rectangles
+from manyseek.policies.rectangles import Batches, Rectangles
+from manyseek.sensing.sensors import RegionSensor
 from manyseek.terrain.grid import Cells, Floats
+
+_CLEAREST_SIGNAL = 4000  # in deviations of the noise: past this, rounding in ‖v‖² starts to decide the look
+
+
+def check_noise(sensor: RegionSensor, method: str) -> None:
+    if sensor.sigma < (least := sensor.amplitude / _CLEAREST_SIGNAL):
+        raise InputError(
+            f"{method} cannot compute with so little noise. With an amplitude of {sensor.amplitude:g}, "
+            f"the region sensor's sigma must be {least:g} or more, and it is {sensor.sigma:g}."
+        )
 
 
 def above_half_peak(mean: Floats) -> Cells:
@@ -16,15 +29,21 @@ def above_half_peak(mean: Floats) -> Cells:
     return (np.rint(mean) > max(mean.max(), 0) / 2).nonzero()[0]
 
 
-def rectangle_losses(rectangles: Rectangles, covariance: Floats, error: Floats, sigma: float) -> Floats:
+def rectangle_losses(rectangles: Rectangles, covariance: PairMatrix, error: Floats, sigma: float) -> Batches:
     """A reading with weights x moves the mean along v = Vx, so four sums over the rectangle give its loss."""
-    sizes = rectangles.sizes
-    spread = sigma**2 + rectangles.pair_sums(covariance) / sizes  # σ² + x'v
-    reach = rectangles.pair_sums(covariance @ covariance.T) / sizes  # ‖v‖²
-    surprise, agreement = rectangles.sums(error), rectangles.sums(covariance @ error)  # x'e and v'e, times √size
-    return (
-        error @ error + ((surprise**2 / sizes + sigma**2) * reach / spread - 2 * surprise * agreement / sizes) / spread
-    )
+    pairs = rectangles.pair_sums(covariance), rectangles.pair_sums(covariance.squared())
+    singles = rectangles.sums(error), rectangles.sums(covariance.times(error))
+    for sums in zip(rectangles.sizes(), *pairs, *singles, strict=True):
+        yield _rectangle_losses(*sums, float(error @ error), sigma**2)
+
+
+@njit(cache=True, error_model="numpy")
+def _rectangle_losses(
+    size: Floats, spread: Floats, reach: Floats, surprise: Floats, agreement: Floats, loss: float, noise: float
+) -> Floats:
+    """`spread` is x'v and `reach` is ‖v‖², times the size. `surprise` is x'e and `agreement` is v'e, times its root."""
+    gain = 1 / (spread + noise * size)
+    return loss + gain * ((surprise**2 + noise * size) * gain * reach - 2 * surprise * agreement)
 
 
 def look_losses(looks: Looks, block_covariances: Floats, error: Floats) -> Floats:

@@ -1,9 +1,10 @@
 """`rsi`: region sensing index (Ma, Garnett and Schneider, AAAI 2017), the look most informative about one target."""
 
+import math
 from functools import cache
 
 import numpy as np
-from scipy import ndimage
+from numba import njit
 
 from manyseek.belief.readings import CellReadings, RegionReadings, region_sensor
 from manyseek.belief.single_target import NextTarget, from_looks, from_regions
@@ -12,7 +13,7 @@ from manyseek.mission.route import Waypoint
 from manyseek.mission.team import Robot
 from manyseek.policies.candidates import Candidates
 from manyseek.policies.policy import Policy, Situation
-from manyseek.policies.rectangles import Rectangles
+from manyseek.policies.rectangles import Batches, Rectangles, any_best, waypoint_for
 from manyseek.sensing.observations import Observation
 from manyseek.sensing.sensors import RegionSensor
 from manyseek.terrain.grid import Cells, Floats
@@ -20,6 +21,7 @@ from manyseek.terrain.grid import Cells, Floats
 _CHANCE_STEPS = 512
 _SIGNAL_STEPS = 128
 _CLEAR_SIGNAL = 12.0  # in deviations of the noise: a stronger signal tells no more
+_CERTAIN = 1e-14  # nearer to 0 or 1, a chance is rounding error, which LATSI would magnify
 
 
 def rsi(mission: Mission, robot: Robot, rng: np.random.Generator) -> Policy:
@@ -32,14 +34,14 @@ class RegionRSI(Policy):
         super().__init__(mission, robot, rng)
         self._sensor = region_sensor(mission, robot.sensor, "rsi")
         self._readings = RegionReadings(mission)
-        self._rectangles = Rectangles(mission.grid)
+        self._rectangles = Rectangles.of(mission.grid)
 
     def observe(self, observation: Observation) -> None:
         self._readings.add(observation)
 
     def choose(self, situation: Situation) -> Waypoint:
         values = rectangle_information(self._rectangles, self._next_target().chance, self._sensor)
-        return self._rectangles.waypoint(_any_best(values, self.rng))
+        return waypoint_for(self.mission.grid, self._rectangles.best(values, self.rng))
 
     def estimate(self) -> Cells:
         return self._next_target().declared
@@ -64,7 +66,7 @@ class CameraRSI(Policy):
         chances = self._next_target().chance[looks.cells]
         inside = looks.totals(chances).repeat(np.diff(looks.starts))
         values = looks.totals(chances / np.maximum(inside, 1e-300) * information(inside, np.sqrt(looks.precisions)))
-        return looks.waypoint(_any_best(values, self.rng))
+        return looks.waypoint(any_best(values, self.rng))
 
     def estimate(self) -> Cells:
         return self._next_target().declared
@@ -73,14 +75,30 @@ class CameraRSI(Policy):
         return from_looks(self._readings, self.mission.terrain.area.ravel())
 
 
-def rectangle_information(rectangles: Rectangles, chance: Floats, sensor: RegionSensor) -> Floats:
-    return information(rectangles.sums(chance), sensor.amplitude / sensor.sigma / np.sqrt(rectangles.sizes))
+def rectangle_information(rectangles: Rectangles, chance: Floats, sensor: RegionSensor) -> Batches:
+    for inside, sizes in zip(rectangles.sums(chance), rectangles.sizes(), strict=True):
+        yield information(inside, sensor.amplitude / sensor.sigma / np.sqrt(sizes))
 
 
 def information(chance: Floats, signal: Floats) -> Floats:
     """The nats that one reading tells of whether a signal, there with `chance` and in units of the noise, is there."""
-    place = np.sqrt(chance.clip(0, 1)) * _CHANCE_STEPS, np.minimum(signal / _CLEAR_SIGNAL, 1) * _SIGNAL_STEPS
-    return ndimage.map_coordinates(_information_table(), place, order=1, mode="nearest")
+    return _look_up(_information_table(), chance.ravel(), signal.ravel()).reshape(chance.shape)
+
+
+@njit(cache=True)
+def _look_up(table: Floats, chances: Floats, signals: Floats) -> Floats:
+    """Bilinear. SciPy's map_coordinates takes ten times as long, which would be most of a decision."""
+    nats = np.empty(len(chances))
+    for index in range(len(nats)):
+        chance = chances[index]
+        down = math.sqrt(chance) * _CHANCE_STEPS if _CERTAIN < chance < 1 - _CERTAIN else 0.0
+        across = min(signals[index] / _CLEAR_SIGNAL, 1) * _SIGNAL_STEPS
+        row, column = min(int(down), _CHANCE_STEPS - 1), min(int(across), _SIGNAL_STEPS - 1)
+        down, across = down - row, across - column
+        near = (1 - across) * table[row, column] + across * table[row, column + 1]
+        far = (1 - across) * table[row + 1, column] + across * table[row + 1, column + 1]
+        nats[index] = (1 - down) * near + down * far
+    return nats
 
 
 @cache
@@ -95,8 +113,3 @@ def _information_table() -> Floats:
         for right in chance, 1 - chance:
             table -= weight * right * np.log(right + (1 - right) * other)
     return table
-
-
-def _any_best(values: Floats, rng: np.random.Generator) -> int:
-    """Ties are drawn at random, or robots that know the same would all take the same look."""
-    return int(rng.choice((values >= values.max() - 1e-9 * abs(values.max())).nonzero()[0]))

@@ -13,8 +13,8 @@ from manyseek.mission.route import Waypoint
 from manyseek.mission.team import Robot
 from manyseek.policies.candidates import Candidates, Looks
 from manyseek.policies.policy import Policy, Situation
-from manyseek.policies.recovery import above_half_peak, look_losses, rectangle_losses
-from manyseek.policies.rectangles import Rectangles
+from manyseek.policies.recovery import above_half_peak, check_noise, look_losses, rectangle_losses
+from manyseek.policies.rectangles import Batches, Rectangles, waypoint_for
 from manyseek.sensing.observations import Observation
 from manyseek.sensing.sensors import RegionSensor
 from manyseek.terrain.grid import Cells, Floats
@@ -31,7 +31,8 @@ class SPATS(Policy):
         check_size(mission.grid, "spats")
         self._readings: RegionReadings | CellReadings
         if isinstance(self.sensor, RegionSensor):
-            self._readings, self._rectangles = RegionReadings(mission), Rectangles(mission.grid)
+            check_noise(self.sensor, "spats")
+            self._readings, self._rectangles = RegionReadings(mission), Rectangles.of(mission.grid)
         else:
             self._readings, self._candidates = CellReadings(mission), Candidates(mission, robot)
 
@@ -43,7 +44,8 @@ class SPATS(Policy):
         measurements, sampled_prior, prior = self._fit()
         sample = np.maximum(measurements.draw(sampled_prior, self.rng), 0)
         if isinstance(measurements, RegionMeasurements):
-            return self._rectangles.waypoint(int(self.region_losses(measurements, prior, sample).argmin()))
+            rewards = map(np.negative, self.region_losses(measurements, prior, sample))
+            return waypoint_for(self.mission.grid, self._rectangles.best(rewards, self.rng))
         looks = self._candidates.offer(situation, self.rng)
         return looks.waypoint(self.camera_losses(looks, measurements, prior, sample).argmin())
 
@@ -52,7 +54,7 @@ class SPATS(Policy):
         measurements, prior, _ = self._fit()
         return above_half_peak(measurements.mean(prior))
 
-    def region_losses(self, measurements: RegionMeasurements, prior: BlockPrior, sample: Floats) -> Floats:
+    def region_losses(self, measurements: RegionMeasurements, prior: BlockPrior, sample: Floats) -> Batches:
         assert isinstance(self.sensor, RegionSensor)
         error = sample - measurements.mean(prior)
         return rectangle_losses(self._rectangles, measurements.covariance(prior), error, self.sensor.sigma)

@@ -10,15 +10,15 @@ import numpy as np
 
 from manyseek.belief.readings import region_sensor
 from manyseek.belief.spike_slab import RegionBelief
-from manyseek.belief.target_moves import Maps, covariance
+from manyseek.belief.target_moves import Maps
 from manyseek.mission.mission import Mission
 from manyseek.mission.route import Waypoint
 from manyseek.mission.team import Robot
 from manyseek.policies.policy import Policy, Situation
-from manyseek.policies.rectangles import Rectangles, waypoint_for
+from manyseek.policies.rectangles import waypoint_for
+from manyseek.policies.seek.doubt import Doubt
 from manyseek.sensing.observations import Observation, Rectangle
-from manyseek.sensing.sensors import RegionSensor
-from manyseek.terrain.grid import Cells, Floats
+from manyseek.terrain.grid import Floats
 
 _ROUNDING = 1 / 12  # counts are whole: less noise than the variance of rounding tells nothing more
 _TOTAL_NOISE = 0.5  # the total count comes free with the places, so plan as if it were known with this variance
@@ -27,18 +27,11 @@ _SETTLED_CELLS = 0.1  # with fewer cells than this expected to be misjudged, the
 _LONGEST_SILENCE_S = 30.0  # a sure find waits no longer than this to be checked and reported
 
 
-def count_noise(sensor: RegionSensor, sizes: Cells | int) -> Floats:
-    """The variance of a reading, in targets², for rectangles of these sizes."""
-    return np.hypot(sizes * (sensor.sigma / sensor.amplitude) ** 2, _ROUNDING)
-
-
 class SeekRegions(Policy):
     def __init__(self, mission: Mission, robot: Robot, rng: np.random.Generator) -> None:
         super().__init__(mission, robot, rng)
         self._sensor = region_sensor(mission, robot.sensor, "seek with a region sensor")
         self.belief = RegionBelief(mission, rng)
-        self._rectangles = Rectangles(mission.grid)
-        self.noise = count_noise(self._sensor, self._rectangles.sizes)
         self._sure_since_s: dict[int, float] = {}
 
     def observe(self, observation: Observation) -> None:
@@ -48,10 +41,12 @@ class SeekRegions(Policy):
         pending = self.pending(situation)
         if unchecked := [find for find in self._finds_to_check(situation) if find not in pending]:
             return waypoint_for(self.mission.grid, unchecked[self.rng.integers(len(unchecked))])
-        doubt = self.doubt()
-        for rectangle in pending:
-            doubt = self._given(doubt, rectangle, float(count_noise(self._sensor, rectangle.size)))
-        return self._rectangles.waypoint(int((self._rectangles.pair_sums(doubt) / self.noise).argmax()))
+        doubt = Doubt(self.mission.grid, self.likely_maps(), self.known_counts(pending))
+        return waypoint_for(self.mission.grid, doubt.most_telling(self.count_noise, self.rng))
+
+    def count_noise(self, sizes: Floats | int) -> Floats:
+        """The variance of a reading, in targets², for rectangles of these sizes."""
+        return np.sqrt((sizes * (self._sensor.sigma / self._sensor.amplitude) ** 2) ** 2 + _ROUNDING**2)
 
     def pending(self, situation: Situation) -> list[Rectangle]:
         """What teammates have said they will read, and cannot have read yet."""
@@ -69,11 +64,10 @@ class SeekRegions(Policy):
         more = self.belief.moved(self.belief.maps)
         return [self.belief.maps, more, self.belief.moved(more, extra_odds=_CERTAINLY)]
 
-    def doubt(self) -> Floats:
-        """The covariance between cells that is worth resolving."""
-        grid = self.mission.grid
-        everything = Rectangle(0, grid.rows, 0, grid.columns)
-        return self._given(covariance(self.likely_maps(), grid.size), everything, _TOTAL_NOISE)
+    def known_counts(self, pending: list[Rectangle]) -> list[tuple[Rectangle, float]]:
+        """The counts that are not worth reading, each with its noise."""
+        everything = Rectangle(0, self.mission.grid.rows, 0, self.mission.grid.columns)
+        return [(everything, _TOTAL_NOISE), *((look, float(self.count_noise(look.size))) for look in pending)]
 
     def _finds_to_check(self, situation: Situation) -> list[Rectangle]:
         """Only a cell read alone is reported: where rectangles cross, one false target can pass for two real ones."""
@@ -85,9 +79,3 @@ class SeekRegions(Policy):
         settled = np.minimum(probability, 1 - probability).sum() <= _SETTLED_CELLS
         due = open_finds if settled else [cell for cell in since_s if now_s - since_s[cell] >= _LONGEST_SILENCE_S]
         return [Rectangle.around(self.mission.grid, np.array([cell])) for cell in due]
-
-    def _given(self, doubt: Floats, rectangle: Rectangle, noise: float) -> Floats:
-        """The covariance that is left once the count in a rectangle is read, whatever it turns out to be."""
-        shape = self.mission.grid.shape
-        shared = doubt.reshape(*shape, -1)[rectangle.slices].sum(axis=(0, 1))
-        return doubt - np.outer(shared, shared / (shared.reshape(shape)[rectangle.slices].sum() + noise))
