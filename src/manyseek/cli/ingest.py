@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from manyseek.cli.output import JsonFlag, progress_bar, show
+from manyseek.cli.output import JsonFlag, flag, progress_bar, show
 from manyseek.cli.plan import LogOption, MissionArgument
 
 
@@ -22,10 +22,10 @@ def ingest(
         list[Path], typer.Argument(help="Tracks (.gpx, .csv, .tlog), DJI photos, sightings (.csv), folders.")
     ],
     checked: Annotated[
-        bool, typer.Option("--checked", help="Somebody went through all of this footage, and listed what they saw.")
+        bool, flag("--checked", "Somebody went through all of this footage, and listed what they saw.")
     ] = False,
     uncheck: Annotated[
-        bool, typer.Option("--uncheck", help="These flights were marked as checked by mistake: take that back.")
+        bool, flag("--uncheck", "These flights were marked as checked by mistake: take that back.")
     ] = False,
     aircraft: Annotated[
         str | None, typer.Option(metavar="NAME", help="Who flew it. Default: the name in the file's path.")

@@ -8,7 +8,12 @@ import typer
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
+
+def flag(name: str, meaning: str) -> Any:
+    return typer.Option(name, help=meaning, metavar="")  # or the help shows <bool>, as if it took a value
+
+
+JsonFlag = Annotated[bool, flag("--json", "Print the result as JSON, and nothing else.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from manyseek.cli.output import JsonFlag
+from manyseek.cli.output import JsonFlag, flag
 from manyseek.cli.runs import OutOption, PolicyOption, output_folder, run_and_report
 from manyseek.errors import InputError
 
@@ -19,12 +19,12 @@ def simulate(
     ] = None,
     out: OutOption = None,
     render: Annotated[
-        bool, typer.Option("--render", help="Take looks from a 3-D world through a real detector (vision extra).")
+        bool, flag("--render", "Take looks from a 3-D world through a real detector (vision extra).")
     ] = False,
     detector: Annotated[
         str | None, typer.Option(help="A Hugging Face model, its folder, or module:function. Implies --render.")
     ] = None,
-    video: Annotated[bool, typer.Option("--video", help="Also write search.mp4. Implies --render.")] = False,
+    video: Annotated[bool, flag("--video", "Also write search.mp4. Implies --render.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Simulate a mission, and write its run folder and report."""
