@@ -2,12 +2,13 @@
 
 import http.client
 import zlib
+from functools import partial
 from itertools import islice
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 from capped import MEMORY_CAP
-from fleet import looks
+from fleet import looks, until
 from missions import small_mission
 from msgspec.structs import replace
 
@@ -51,6 +52,24 @@ def full_log():
     assert peer.dropped == {"past a limit": 1}
 
 
+def messages_faster_than_they_are_taken():
+    from manyseek.robot.link import Link
+    from manyseek.robot.rehearsal.director import free_ports
+
+    for size, burst, most in (1, 500, 50_000), (10_000, 50, 3201):
+        address = f"127.0.0.1:{free_ports(1)[0]}"
+        with Link(address) as deaf:
+            with Link(peers=[address]) as chatty:
+                until(partial(overflows, deaf, chatty, [bytes(size)] * burst))
+            assert len(deaf._waiting) == most
+
+
+def overflows(deaf, chatty, messages):
+    for data in messages:
+        chatty.send(data)
+    return deaf.overflowed
+
+
 def endless_detector_line():
     from manyseek.robot.frames import DetectorCommand
 
@@ -74,4 +93,11 @@ def long_command_to_the_live_map():
         assert connection.getresponse().status == 413
 
 
-CASES = outsize_messages, many_peers_and_starts, full_log, endless_detector_line, long_command_to_the_live_map
+CASES = (
+    outsize_messages,
+    many_peers_and_starts,
+    full_log,
+    messages_faster_than_they_are_taken,
+    endless_detector_line,
+    long_command_to_the_live_map,
+)

@@ -8,6 +8,7 @@ from pathlib import Path
 import floods
 import pytest
 import rasterio
+from cameras import needs
 from capped import MEMORY_CAP, capped, manyseek
 from map_files import CENTER, UTM, local_to, position, write_mission
 
@@ -131,6 +132,13 @@ def test_a_file_or_an_option_is_refused_in_one_message(limit, tmp_path):
     if write:
         write(tmp_path / command.split()[-1])
     assert_refused(tmp_path, command, cause)
+
+
+@needs("moderngl")
+def test_a_frame_too_large_to_render_is_refused(tmp_path):
+    camera = "[sensors.down]\nwidth_px = 8192\ndetector = {}\n"
+    write_mission(tmp_path, tables=camera)
+    assert_refused(tmp_path, f"{SIMULATE} --detector cameras:find_magenta", "a side may have 4096")
 
 
 @pytest.mark.parametrize("case", floods.CASES)

@@ -43,14 +43,6 @@ def test_a_certificate_that_zenoh_trusts_but_is_no_members_neither_hears_nor_is_
         assert set(heard) == {b"b"} and set(b.drain()) == {b"a"} and not list(stranger.drain())
 
 
-def test_what_comes_too_fast_is_dropped_and_counted(monkeypatch):
-    monkeypatch.setattr("manyseek.robot.link._MOST_WAITING_MESSAGES", 3)
-    address = f"127.0.0.1:{free_ports(1)[0]}"
-    with Link(address) as deaf, Link(peers=[address]) as chatty:
-        until(lambda: chatty.send(b"again") or deaf.overflowed)
-        assert len(deaf._waiting) == 3
-
-
 @pytest.mark.parametrize(
     "where", [{"listen": "0.0.0.0"}, {"listen": "[::]:1"}, {"peers": ["192.0.2.1"]}, {"peers": ["robot.invalid"]}]
 )
