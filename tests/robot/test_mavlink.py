@@ -112,16 +112,16 @@ def px4():
         yield outsider
 
 
-def check_it_stands_until_handed_over_again(px4):
+def check_it_stands_until_handed_over_again(px4, commands=1):
     px4.clock.time_s += RETRY_S
     px4.vehicle.go(TARGET)
-    assert px4.wait_for_heartbeats(2).hindrance and len(px4.commands) == 1
+    assert px4.wait_for_heartbeats(2).hindrance and len(px4.commands) == commands
     px4.action.set_flight_mode_internal(FlightMode.ALTCTL)
     px4.wait(lambda state: "not in Hold" in state.hindrance)
     px4.action.set_flight_mode_internal(FlightMode.HOLD)
     px4.wait(is_ours)
     px4.vehicle.go(TARGET)
-    px4.wait(lambda _: len(px4.commands) == 2)
+    px4.wait(lambda _: len(px4.commands) == commands + 1)
 
 
 def check_place(command):
@@ -172,6 +172,15 @@ def test_a_ground_stations_pause_stands_until_the_pilot_hands_over_again(px4):
     px4.destination_lat = (46.9 + TARGET_LAT) / 2
     assert "paused or sent elsewhere" in px4.wait(lambda state: state.hindrance).hindrance
     check_it_stands_until_handed_over_again(px4)
+
+
+@pytest.mark.slow
+def test_pausing_a_return_does_not_start_the_search(px4):
+    px4.action.set_flight_mode_internal(FlightMode.RETURN_TO_LAUNCH)
+    px4.wait(lambda state: "not in Hold" in (state.hindrance or ""))
+    px4.action.set_flight_mode_internal(FlightMode.HOLD)
+    px4.wait(lambda state: "may be a pause" in state.hindrance)
+    check_it_stands_until_handed_over_again(px4, commands=0)
 
 
 @pytest.mark.slow

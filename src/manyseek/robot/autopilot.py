@@ -8,6 +8,7 @@ from pymavlink.dialects.v20 import common as mav
 
 from manyseek.mission.mission import Mission
 from manyseek.mission.team import Rover
+from manyseek.robot.hold import HOLD, HOW_TO_HAND_OVER, HoldSwitch
 from manyseek.robot.vehicle import VehicleState
 from manyseek.sensing.pose import Pose
 
@@ -27,7 +28,7 @@ class Firmware(NamedTuple):
 
 ARDUCOPTER = Firmware("ArduCopter", "GUIDED", 4)
 ARDUROVER = Firmware("ArduRover", "GUIDED", 15)
-PX4 = Firmware("PX4", "Hold", 4 << 16 | 3 << 24)
+PX4 = Firmware("PX4", "Hold", HOLD)
 
 _GROUND = {mav.MAV_TYPE_GROUND_ROVER}
 _MULTIROTORS = {
@@ -56,6 +57,7 @@ class Autopilot:
         self._other_system: int | None = None
         self._latest: dict[str, tuple[float, Any]] = {}
         self._boot_times_s: deque[float] = deque(maxlen=100)
+        self._hold = HoldSwitch()
 
     def hear(self, time_s: float, message: Any) -> bool:
         """False if the message is from anything else on the link, such as a ground station or a gimbal."""
@@ -74,6 +76,8 @@ class Autopilot:
             self._boot_times_s.append(time_s - message.time_boot_ms / 1000)
             time_s = min(self._boot_times_s) + message.time_boot_ms / 1000
         self._latest[kind] = time_s, message
+        if kind == "HEARTBEAT":
+            self._hold.hear(time_s, message.custom_mode, self.is_armed)
         return True
 
     @property
@@ -124,6 +128,8 @@ class Autopilot:
         # PX4's failsafes use Hold too, and only this tells them from a pilot's choice.
         if self._fresh("HEARTBEAT").system_status > mav.MAV_STATE_ACTIVE:
             return "the autopilot is in a failsafe"
+        if self.firmware is PX4 and not self._hold.is_handover:
+            return f"this Hold may be a pause or the end of a take-off. {HOW_TO_HAND_OVER}"
         return None
 
     def _locate(self, now_s: float) -> Pose | str:
