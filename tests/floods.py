@@ -40,7 +40,7 @@ def many_peers_and_starts():
     peer = Peer(small_mission(), "drone-1")
     for number in range(5000):
         peer.receive(0.0, message(peer, wire.Observations([order(number, 0)])))
-        peer.receive(0.0, message(peer, wire.Status(None, [], False, [], None), f"station-{number}"))
+        peer.receive(0.0, message(peer, wire.Status(0.0, None, [], False, [], None), f"station-{number}"))
     assert peer.dropped == {"past a limit": 10_000 - MAX_STREAMS - MAX_SENDERS}
 
 

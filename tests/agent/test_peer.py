@@ -77,7 +77,7 @@ def test_streams_are_limited_and_a_full_peer_still_publishes():
 
 
 def test_strangers_are_limited_and_forgotten_and_never_crowd_out_a_teammate():
-    peer, status = Peer(MISSION, "drone-1"), wire.Status(None, [], False, [], None)
+    peer, status = Peer(MISSION, "drone-1"), wire.Status(0.0, None, [], False, [], None)
     for number in range(MAX_SENDERS + 5):
         peer.receive(0.0, from_stranger(f"station-{number}", status))
     peer.receive(0.0, from_stranger("drone-2", status))

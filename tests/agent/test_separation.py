@@ -43,6 +43,8 @@ def places(run, name, times_s):
         (Links(range_m=150), True),
         (Links(partitions=[Partition(robots=["drone-2"], from_min=1)]), True),
         (Links(loss=1), False),
+        (Links(delay_s=4), True),
+        (Links(delay_s=20), False),
     ],
 )
 def test_drones_that_keep_asking_for_other_levels_never_meet(links, changes_level):

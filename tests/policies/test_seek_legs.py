@@ -118,7 +118,7 @@ def test_an_improved_plan_is_no_worse_and_keeps_to_open_ground_and_open_levels(s
 
 def test_an_announced_plan_is_short_and_keeps_every_place_and_its_first_height():
     plan = [Waypoint(10.0 * step, 1000.5 if step % 7 else 1500.0, 320 / 3) for step in range(40)]
-    status = wire.Status(None, wire.brief(plan), True, [], None)
+    status = wire.Status(0.0, None, wire.brief(plan), True, [], None)
     heard = wire.decode(wire.encode(wire.Message(wire.WIRE_VERSION, b"m", "a", status)), b"m").body.intent
     assert [(step.x_m, step.y_m) for step in heard] == [(step.x_m, step.y_m) for step in plan[:32]]
     assert heard[0] == plan[0] and len(wire.encode(status.intent)) < 0.6 * len(wire.encode(plan[:32]))

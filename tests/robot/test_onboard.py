@@ -27,6 +27,7 @@ from manyseek.robot.onboard import Onboard
 from manyseek.robot.rehearsal.vehicle import SimulatedVehicle
 from manyseek.runs.store import Store
 from manyseek.sensing.observations import Order
+from manyseek.sensing.pose import Pose
 
 STEP_S, START_S, LOITER = 0.5, 1.8e9, 5
 WALL = np.zeros((30, 30), bool)
@@ -290,6 +291,13 @@ def test_what_cannot_be_stored_is_not_shared(rig):
             rig.fly(4)
     shared = [item for body in rig.radio.sent if isinstance(body, wire.Observations) for item in body.items]
     assert shared and shared == rig.store.observations()
+
+
+@pytest.mark.parametrize(("behind_s", "warnings"), [(-60, 0), (3, 0), (60, 1)])
+def test_the_operator_is_told_of_a_slow_radio_or_a_clock_that_is_behind(rig, caplog, behind_s, warnings):
+    rig.radio.waiting.append(Peer(MISSION, "rover-1").status(START_S - behind_s, Pose(5, 5, 500)).data)
+    rig.fly(35)
+    assert caplog.text.count("Heard late: rover-1") == warnings
 
 
 def test_the_operator_is_told_what_has_gone_quiet(rig, caplog):

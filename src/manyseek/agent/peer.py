@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from manyseek.agent import wire
 from manyseek.agent.events import Broadcast, Command, Keep
@@ -31,7 +32,8 @@ class Peer:
         self.boot = boot
         self.log = Log()
         self.teammates: dict[str, Teammate] = {}
-        self.heard: dict[str, Teammate] = {}  # the same, without those that an Agent only supposes
+        # The same, dated by their sending, and without those that an Agent only supposes.
+        self.heard: dict[str, Teammate] = {}
         self.in_touch_s = _IN_TOUCH_PERIODS * mission.radio.status_period_s
         self.dropped: Counter[wire.DropReason] = Counter()
         self._latest_order: Observation | None = None
@@ -83,7 +85,7 @@ class Peer:
         """Send this every `radio.status_period_s`: it is also what gets gaps filled."""
         asks = self._choose_helper(time_s) if self.mission.radio.repair_kbps else None
         holdings = self.log.holdings() if self.mission.radio.repair_kbps else []
-        return self._broadcast(wire.Status(pose, wire.brief(intent), active, holdings, asks))
+        return self._broadcast(wire.Status(time_s, pose, wire.brief(intent), active, holdings, asks))
 
     def receive(self, time_s: float, data: bytes) -> list[Command]:
         """Bad messages, and bad observations in good ones, are counted in `dropped` and change nothing else."""
@@ -101,6 +103,10 @@ class Peer:
     def in_touch(self, time_s: float) -> list[str]:
         """The peers that were heard lately."""
         return [name for name, (heard_s, _) in self._statuses.items() if heard_s >= time_s - self.in_touch_s]
+
+    def late(self) -> list[str]:
+        """The teammates whose last status was too old on arrival to tell where they are."""
+        return [name for name, mate in self.heard.items() if self._statuses[name][0] > mate.heard_s + self.in_touch_s]
 
     def holders(self, observation: Observation) -> set[str]:
         """The peers whose last status said that they hold an observation."""
@@ -147,7 +153,7 @@ class Peer:
                 if not on_map or (waypoint.rectangle and not waypoint.rectangle.fits(grid)):
                     raise wire.Dropped("out of range")
             teammate = Teammate(self.mission.robot(sender), time_s, status.pose, status.intent, status.active)
-            self.teammates[sender] = self.heard[sender] = teammate
+            self.teammates[sender], self.heard[sender] = teammate, replace(teammate, heard_s=min(time_s, status.sent_s))
         elif sender not in self._statuses and sender not in self.mission.motions:
             self._make_room(time_s)
         self._statuses[sender] = time_s, status

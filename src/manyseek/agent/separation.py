@@ -52,7 +52,7 @@ class Separation:
         """Whether a long silence holds it too high for close looks. Then only a pilot can see it safely down."""
         if level_m <= self._close_m:
             return False
-        known = self._peer.teammates
+        known = self._peer.teammates | self._peer.heard
         is_long = any(name not in known or time_s - known[name].heard_s > _STRANDED_S for name in self._others)
         return is_long and self._reachable(time_s, pose, level_m)[0] > self._close_m
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from manyseek.agent.log import Holding
 from manyseek.mission.route import Waypoint
-from manyseek.sensing.observations import Name, Observation, Record
+from manyseek.sensing.observations import Name, Observation, Record, Seconds
 from manyseek.sensing.pose import Pose
 
 WIRE_VERSION = 1
@@ -27,6 +27,7 @@ class Observations(Record, frozen=True, tag=1):
 class Status(Record, frozen=True, tag=2):
     """Where the sender is and means to go, and what it holds."""
 
+    sent_s: Seconds  # on the sender's clock
     pose: Pose | None  # None from a station
     intent: Annotated[list[Waypoint], msgspec.Meta(max_length=MAX_INTENT_WAYPOINTS)]
     active: bool

@@ -186,6 +186,8 @@ class Onboard:
         peer, worries = self.agent.peer, []
         if unheard := set(self.agent.mission.motions) - {peer.name} - set(peer.in_touch(now_s)):
             worries.append(f"Not heard: {', '.join(sorted(unheard))}. Check the range, addresses and keys.")
+        if late := peer.late():
+            worries.append(f"Heard late: {', '.join(sorted(late))}. The radio is slow, or the clocks disagree.")
         quiet_s = max(_HEALTH_PERIOD_S, 3 * self.mount.camera.period_s)
         if self.hindrance is None and not self.finished and now_s - self._looked_s > quiet_s:
             worries.append("No frames come from the detector, so nothing is being searched.")
