@@ -29,23 +29,16 @@ def test_a_matrix_in_factors_acts_as_the_whole_one(length, rank):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 6), (5, 1), (4, 3), (3, 7)])
 def test_sums_over_rectangles_match_adding_up_each_one(shape):
     grid, rng = Grid(*shape, 10.0), np.random.default_rng(0)
-    rectangles, listed = Rectangles.of(grid), dense.all_rectangles(grid)
+    rectangles, listed = Rectangles(grid), dense.all_rectangles(grid)
     inside, by_cell = dense.weights_of(grid, listed) > 0, rng.standard_normal(grid.size)
     factors, by_pair = random_matrix(grid.size, min(grid.size, 4), 3, rng)
     assert in_order(rectangles.sizes()).tolist() == inside.sum(axis=1).tolist()
     assert in_order(rectangles.sums(by_cell)) == pytest.approx(inside @ by_cell)
-    assert in_order(rectangles.pair_sums(factors)) == pytest.approx((inside @ by_pair * inside).sum(axis=1))
+    assert in_order(rectangles.pair_sums(factors.strip)) == pytest.approx((inside @ by_pair * inside).sum(axis=1))
     assert rectangles.best(rectangles.sums(by_cell), rng) == listed[(inside @ by_cell).argmax()]
 
 
-def test_rectangles_of_uneven_tiles_are_given_in_cells():
-    rectangles, rng = Rectangles(np.array([0, 1, 3]), np.array([0, 2, 3])), np.random.default_rng(0)
-    assert rectangles.tiles.tolist() == [0, 0, 1, 2, 2, 3, 2, 2, 3]
-    assert in_order(rectangles.sizes()).tolist() == [2, 3, 1, 6, 9, 3, 4, 6, 2]
-    assert rectangles.best(rectangles.sums(np.array([-1, -1, 1, -1])), rng) == Rectangle(1, 3, 0, 2)
-
-
 def test_ties_are_drawn_from_all_over_the_grid():
-    rectangles, rng = Rectangles.of(Grid(3, 2, 10.0)), np.random.default_rng(0)
+    rectangles, rng = Rectangles(Grid(3, 2, 10.0)), np.random.default_rng(0)
     drawn = {rectangles.best(map(np.negative, rectangles.sizes()), rng) for _ in range(100)}
     assert drawn == {Rectangle(row, row + 1, column, column + 1) for row in range(3) for column in range(2)}

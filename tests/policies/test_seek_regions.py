@@ -4,13 +4,12 @@ import dense_regions as dense
 import numpy as np
 import pytest
 from missions import small_mission
-from region_worlds import in_order, policy_of, random_readings, region_mission, situation_of, told
+from region_worlds import policy_of, random_readings, region_mission, situation_of, told
 from scipy import stats
 
 from manyseek.mission.mission import Search
 from manyseek.policies.policy import Teammate
-from manyseek.policies.rectangles import Rectangles, waypoint_for
-from manyseek.policies.seek.doubt import Doubt
+from manyseek.policies.rectangles import waypoint_for
 from manyseek.policies.seek.regions import SeekRegions
 from manyseek.sensing.observations import Rectangle
 from manyseek.sensing.pose import Pose
@@ -48,24 +47,6 @@ def test_it_chooses_as_a_dense_regression_on_the_pending_counts_does():
     ratios = (inside @ left * inside).sum(axis=1) / policy.count_noise(inside.sum(axis=1))
     chosen = policy.choose(situation_of(MISSION, [about_to_read(look, n + 1) for n, look in enumerate(pending)]))
     assert ratios[looks.index(chosen.rectangle)] == pytest.approx(ratios.max())
-
-
-@pytest.mark.parametrize("shape", [(24, 24), (1, 400), (150, 3)])
-def test_on_a_large_grid_the_choice_is_nearly_as_telling_as_the_best_of_all(shape):
-    mission, rng = region_mission(*shape), np.random.default_rng(0)
-    simulation = Simulation(mission, Scenario(targets=3), "rsi")
-    simulation.advance(3)
-    policy, everywhere = policy_of(SeekRegions, mission), Rectangles.of(mission.grid)
-    shares = []
-    for observation in simulation.observations:
-        policy.observe(observation)
-        doubt = Doubt(mission.grid, policy.likely_maps(), policy.known_counts([observation.content.rectangle]))
-        variances, sizes = in_order(everywhere.pair_sums(doubt.between(everywhere.tiles))), in_order(everywhere.sizes())
-        chosen = doubt.most_telling(policy.count_noise, rng)
-        inside = (dense.weights_of(mission.grid, [chosen])[0] > 0) * 1
-        ratio = doubt.between(inside).strip(1, 2).item() / policy.count_noise(chosen.size)
-        shares.append(np.log1p(ratio) / np.log1p((variances / policy.count_noise(sizes)).max()))
-    assert 0.97 < np.mean(shares) <= max(shares) < 1 + 1e-9
 
 
 def test_an_intent_counts_only_while_its_look_can_be_under_way():

@@ -31,7 +31,7 @@ class LaplaceTS(Policy):
         if not 0 < sparsity < math.inf:
             raise InputError(f"The sparsity of {self.name} must be a number above 0.")
         self.readings = RegionReadings(mission)
-        self.rectangles = Rectangles.of(mission.grid)
+        self.rectangles = Rectangles(mission.grid)
         self._posterior = LaplacePosterior(mission.grid.size, sparsity, rng)
 
     def observe(self, observation: Observation) -> None:

@@ -31,7 +31,7 @@ def above_half_peak(mean: Floats) -> Cells:
 
 def rectangle_losses(rectangles: Rectangles, covariance: PairMatrix, error: Floats, sigma: float) -> Batches:
     """A reading with weights x moves the mean along v = Vx, so four sums over the rectangle give its loss."""
-    pairs = rectangles.pair_sums(covariance), rectangles.pair_sums(covariance.squared())
+    pairs = rectangles.pair_sums(covariance.strip), rectangles.pair_sums(covariance.squared().strip)
     singles = rectangles.sums(error), rectangles.sums(covariance.times(error))
     for sums in zip(rectangles.sizes(), *pairs, *singles, strict=True):
         yield _rectangle_losses(*sums, float(error @ error), sigma**2)

@@ -1,11 +1,10 @@
-"""Every rectangle between some edges of a grid, and sums over all of them."""
+"""Every rectangle of a grid, and sums over all of them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from numba import njit
 
-from manyseek.belief.pair_matrix import PairMatrix
 from manyseek.mission.route import Waypoint
 from manyseek.sensing.observations import Rectangle
 from manyseek.terrain.grid import Cells, Floats, Grid
@@ -32,57 +31,39 @@ def _ties(values: Floats, best: float) -> Cells:
 
 
 class Rectangles:
-    """The edges cut the grid into tiles, and each rectangle is made of whole tiles."""
-
-    def __init__(self, row_edges: Cells, column_edges: Cells) -> None:
-        self._row_edges, self._column_edges = row_edges, column_edges
-        self._shape = len(row_edges) - 1, len(column_edges) - 1
-        firsts, ends = (np.arange(len(column_edges))[:, None] < np.arange(len(column_edges))).nonzero()
-        self._spans = column_edges[firsts], column_edges[ends]
-
-    @classmethod
-    def of(cls, grid: Grid) -> "Rectangles":
-        """All of them: each cell is a tile."""
-        return cls(np.arange(grid.rows + 1), np.arange(grid.columns + 1))
-
-    @property
-    def tiles(self) -> Cells:
-        """Each cell's tile."""
-        rows, columns = (np.arange(len(e) - 1).repeat(np.diff(e)) for e in (self._row_edges, self._column_edges))
-        return np.add.outer(rows * self._shape[1], columns).ravel()
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        self._first_columns, self._end_columns = np.triu_indices(grid.columns + 1, 1)
 
     def sizes(self) -> Batches:
-        """In cells."""
-        widths = (self._spans[1] - self._spans[0]).astype(float)
-        for row in reversed(range(self._shape[0])):
-            yield (self._row_edges[row + 1 :, None] - self._row_edges[row]) * widths
+        heights, widths = np.arange(1.0, self._grid.rows + 1), (self._end_columns - self._first_columns).astype(float)
+        for height in range(1, self._grid.rows + 1):
+            yield heights[:height, None] * widths
 
-    def sums(self, by_tile: Floats) -> Batches:
-        """The total of a value over each rectangle's tiles."""
-        values = np.ascontiguousarray(by_tile, float).reshape(self._shape)
+    def sums(self, by_cell: Floats) -> Batches:
+        """The total of a value over each rectangle's cells."""
+        values = np.ascontiguousarray(by_cell, float).reshape(self._grid.shape)
         for row in reversed(range(len(values))):
             yield _sums(values[row:])
 
-    def pair_sums(self, by_pair: PairMatrix) -> Batches:
-        """The total of a value over each rectangle's pairs of tiles."""
-        rows, columns = self._shape
+    def pair_sums(self, strip: Callable[[int, int], Floats]) -> Batches:
+        """The total of a symmetric matrix over each rectangle's pairs of cells. `strip` is as `PairMatrix.strip`."""
+        rows, columns = self._grid.shape
         crossings = np.zeros((rows, columns, columns))
         for row in reversed(range(rows)):
-            strip = by_pair.strip(row * columns, (row + 1) * columns)
-            yield _pair_sums(strip.reshape(-1, columns, columns), crossings[row:])
+            yield _pair_sums(strip(row * columns, (row + 1) * columns).reshape(-1, columns, columns), crossings[row:])
 
     def best(self, scores: Iterable[Floats], rng: np.random.Generator) -> Rectangle:
         """One of those with the highest score."""
         top, leaders = -np.inf, []
-        for row, batch in zip(reversed(range(self._shape[0])), scores, strict=True):
+        for row, batch in zip(reversed(range(self._grid.rows)), scores, strict=True):
             top = max(top, batch.max())
             places = _ties(batch, top)
             leaders.append((np.full(len(places), row), places, batch.ravel()[places]))
         rows, places, values = map(np.concatenate, zip(*reversed(leaders), strict=True))
         chosen = any_best(values, rng)
-        row, (more_rows, span) = rows[chosen], divmod(places[chosen], len(self._spans[0]))
-        ends = self._row_edges[row], self._row_edges[row + more_rows + 1], self._spans[0][span], self._spans[1][span]
-        return Rectangle(*map(int, ends))
+        row, (more_rows, span) = int(rows[chosen]), divmod(int(places[chosen]), len(self._first_columns))
+        return Rectangle(row, row + more_rows + 1, int(self._first_columns[span]), int(self._end_columns[span]))
 
 
 @njit(cache=True)
@@ -105,8 +86,8 @@ def _sums(values: Floats) -> Floats:
 def _pair_sums(strip: Floats, crossings: Floats) -> Floats:
     """A band of rows grows a row at a time, and a span of columns within it a column at a time.
 
-    strip[r, c, d] is tile (r, c) against tile d of the first row. It is added to `crossings`, which so comes to hold
-    tile (r, c) against the tiles of column d in the rows from the first up to r.
+    strip[r, c, d] is cell (r, c) against cell d of the first row. It is added to `crossings`, which so comes to hold
+    cell (r, c) against the cells of column d in the rows from the first up to r.
     """
     rows, columns = strip.shape[:2]
     totals = np.empty((rows, columns * (columns + 1) // 2))

@@ -34,7 +34,7 @@ class RegionRSI(Policy):
         super().__init__(mission, robot, rng)
         self._sensor = region_sensor(mission, robot.sensor, "rsi")
         self._readings = RegionReadings(mission)
-        self._rectangles = Rectangles.of(mission.grid)
+        self._rectangles = Rectangles(mission.grid)
 
     def observe(self, observation: Observation) -> None:
         self._readings.add(observation)

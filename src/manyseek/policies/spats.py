@@ -32,7 +32,7 @@ class SPATS(Policy):
         self._readings: RegionReadings | CellReadings
         if isinstance(self.sensor, RegionSensor):
             check_noise(self.sensor, "spats")
-            self._readings, self._rectangles = RegionReadings(mission), Rectangles.of(mission.grid)
+            self._readings, self._rectangles = RegionReadings(mission), Rectangles(mission.grid)
         else:
             self._readings, self._candidates = CellReadings(mission), Candidates(mission, robot)
 

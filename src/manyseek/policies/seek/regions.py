@@ -15,7 +15,7 @@ from manyseek.mission.mission import Mission
 from manyseek.mission.route import Waypoint
 from manyseek.mission.team import Robot
 from manyseek.policies.policy import Policy, Situation
-from manyseek.policies.rectangles import waypoint_for
+from manyseek.policies.rectangles import Rectangles, waypoint_for
 from manyseek.policies.seek.doubt import Doubt
 from manyseek.sensing.observations import Observation, Rectangle
 from manyseek.terrain.grid import Floats
@@ -32,6 +32,7 @@ class SeekRegions(Policy):
         super().__init__(mission, robot, rng)
         self._sensor = region_sensor(mission, robot.sensor, "seek with a region sensor")
         self.belief = RegionBelief(mission, rng)
+        self._rectangles = Rectangles(mission.grid)
         self._sure_since_s: dict[int, float] = {}
 
     def observe(self, observation: Observation) -> None:
@@ -42,7 +43,8 @@ class SeekRegions(Policy):
         if unchecked := [find for find in self._finds_to_check(situation) if find not in pending]:
             return waypoint_for(self.mission.grid, unchecked[self.rng.integers(len(unchecked))])
         doubt = Doubt(self.mission.grid, self.likely_maps(), self.known_counts(pending))
-        return waypoint_for(self.mission.grid, doubt.most_telling(self.count_noise, self.rng))
+        variances, noises = self._rectangles.pair_sums(doubt.strip), map(self.count_noise, self._rectangles.sizes())
+        return waypoint_for(self.mission.grid, self._rectangles.best(map(np.divide, variances, noises), self.rng))
 
     def count_noise(self, sizes: Floats | int) -> Floats:
         """The variance of a reading, in targets², for rectangles of these sizes."""
