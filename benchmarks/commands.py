@@ -179,6 +179,9 @@ def sensors(scale):
         return belief.probability
 
     yield "`RegionBelief`: 17 readings of 256 cells", region_belief
+    for policy in "seek", "rsi", "laplace-ts", "spats", "latsi":
+        title = f"`Simulation.advance`: 20 looks by `{policy}` with a region sensor, on 256 cells"
+        yield title, lambda policy=policy: ms.Simulation(regions, ms.Scenario(), policy).advance(4.75)
     width_px = round(640 * math.sqrt(scale))
     mission = cameras.camera_mission(width_px=width_px)
     eye, image = (

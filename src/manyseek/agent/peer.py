@@ -153,7 +153,8 @@ class Peer:
                 if not on_map or (waypoint.rectangle and not waypoint.rectangle.fits(grid)):
                     raise wire.Dropped("out of range")
             teammate = Teammate(self.mission.robot(sender), time_s, status.pose, status.intent, status.active)
-            self.teammates[sender], self.heard[sender] = teammate, replace(teammate, heard_s=min(time_s, status.sent_s))
+            self.teammates[sender] = teammate
+            self.heard[sender] = replace(teammate, heard_s=min(time_s, status.sent_s))
         elif sender not in self._statuses and sender not in self.mission.motions:
             self._make_room(time_s)
         self._statuses[sender] = time_s, status

@@ -12,7 +12,7 @@ from manyseek.mission.route import Waypoint
 from manyseek.sensing.observations import Name, Observation, Record, Seconds
 from manyseek.sensing.pose import Pose
 
-WIRE_VERSION = 1
+WIRE_VERSION = 2
 MAX_MESSAGE_BYTES = 256_000
 MAX_INTENT_WAYPOINTS = 32
 MAX_BATCH_OBSERVATIONS = 64

@@ -12,7 +12,7 @@ from manyseek.sensing.observations import Look, Observation, RegionReading
 from manyseek.sensing.sensors import RegionSensor
 from manyseek.terrain.grid import Cells, Floats, Grid
 
-MAX_DENSE_CELLS = 2500  # the published methods weigh every rectangle, or keep blocks of cells by cells
+MAX_DENSE_CELLS = 2500  # these methods weigh every rectangle, or keep blocks of cells by cells
 
 
 def check_size(grid: Grid, method: str) -> None:

@@ -87,7 +87,7 @@ def information(chance: Floats, signal: Floats) -> Floats:
 
 @njit(cache=True)
 def _look_up(table: Floats, chances: Floats, signals: Floats) -> Floats:
-    """Bilinear. SciPy's map_coordinates takes ten times as long, which would be most of a decision."""
+    """Bilinear. SciPy's map_coordinates takes several times as long, which would be most of a decision."""
     nats = np.empty(len(chances))
     for index in range(len(nats)):
         chance = chances[index]
