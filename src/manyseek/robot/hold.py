@@ -10,7 +10,7 @@ _HAND_FLOWN = {1, 2, 3, 5, 7}  # PX4's main modes: Manual, Altitude, Position, A
 
 
 class HoldSwitch:
-    """A handover is a short turn in a hand-flown mode, from Hold and back. Nothing but a pilot does that."""
+    """A handover is a short turn in a hand-flown mode, from Hold and back."""
 
     def __init__(self) -> None:
         self.is_handover = True  # a robot that restarts in Hold carries on
