@@ -1,16 +1,13 @@
 """A stand-in pilot, and the records that a flight leaves. It shares no code with the planner."""
 
-import os
 import struct
 from datetime import UTC, datetime
 
 import numpy as np
 from PIL import ExifTags, Image
-from pyproj import Geod
-
-os.environ.setdefault("MAVLINK20", "1")
 from pymavlink import mavwp
 from pymavlink.dialects.v20 import common as mavlink
+from pyproj import Geod
 
 EARTH = Geod(ellps="WGS84")
 NOON_S = datetime(2024, 6, 1, 12, tzinfo=UTC).timestamp()
