@@ -180,7 +180,7 @@ def sensors(scale):
 
     yield "`RegionBelief`: 17 readings of 256 cells", region_belief
     for policy in "seek", "rsi", "laplace-ts", "spats", "latsi":
-        title = f"`Simulation.advance`: 20 looks by `{policy}` with a region sensor, on 256 cells"
+        title = f"`Simulation.advance`: 20 decisions by `{policy}` with a region sensor, on 256 cells"
         yield title, lambda policy=policy: ms.Simulation(regions, ms.Scenario(), policy).advance(4.75)
     width_px = round(640 * math.sqrt(scale))
     mission = cameras.camera_mission(width_px=width_px)
