@@ -20,6 +20,7 @@ from manyseek.belief.evidence import (
 from manyseek.belief.extent import Extent
 from manyseek.belief.history import History
 from manyseek.belief.layer import Layer
+from manyseek.belief.lingering import Lingering, lingering
 from manyseek.belief.statements import Statements
 from manyseek.belief.track import Track
 from manyseek.errors import unknown_name
@@ -31,7 +32,7 @@ from manyseek.terrain.grid import Cells, Floats, Grid, Mask
 from manyseek.terrain.paths import Point
 
 _MOST_BLOCKS = 32  # along a side of the coarse map, whatever the size of the grid
-# A strong lead is soon settled, and should not wipe out the chance of detection meanwhile.
+# A fresh lead is soon settled, and should not wipe out the chance of detection meanwhile.
 _MOST_LEAD_WEIGHT = 0.3  # in targets ...
 _MOST_LEAD_SHARE = 0.1  # ... and as a share of all that are expected
 
@@ -161,25 +162,22 @@ class Belief:
     def detection_chance(self, region: Mask | None = None) -> float:
         """The chance that a target in `region`, or anywhere in the area, would have been reported by now.
 
-        Open leads count against it. A person's sighting only makes its own cells unsearched again. A clue lowers it if
-        it points to unsearched ground, and never raises it, since a clue searches nothing.
+        Open leads count against it, and in full once they have lingered. A person's sighting only makes its own cells
+        unsearched again. A clue lowers it if it points to unsearched ground, and never raises it.
         """
-        raised = np.array(sorted(self.sighted | self.leads), np.int64)
-        if region is None:
-            before, left = self.expected_at_start + self._clue_mass / MASS_UNIT, self.remaining
-        else:
-            inside = region.ravel()
-            before, left = self._prior_probability(inside).sum(), self.unreported(inside).sum(dtype=float)
-            raised = raised[inside[raised]]
-        if len(raised):
-            per_lead = min(_MOST_LEAD_WEIGHT, _MOST_LEAD_SHARE * self.expected_at_start)
-            most = np.where([cell in self.sighted for cell in raised.tolist()], 0.0, per_lead)
-            left -= np.maximum(self.unreported(raised) - np.maximum(self._prior_probability(raised), most), 0).sum()
-        chance = max(float(1 - left / before), 0.0) if before else 0.0
-        if self._clues:
-            added_before, added_left = self._added_by_clues(region, raised)
-            chance = min(chance, max(float(1 - (left - added_left) / max(before - added_before, 1e-300)), 0.0))
+        late = lingering(self)
+        chance, expected = self._chance_apart_from(late, region)
+        stuck, found = late.overdue * late.chances, np.fromiter(self.found, np.int64)
+        if region is not None:
+            stuck, found = stuck[region.ravel()[late.cells]], found[region.ravel()[found]]
+        if stuck.any():  # Of the targets that were noticed, these are not reported. There may be more than expected.
+            chance *= 1 - float(stuck.sum() / max(chance * expected, len(found) + stuck.sum()))
         return chance if region is None else round(chance, 6)  # cells hold single precision; unsearched is exactly 0
+
+    def detection_chance_if_leads_are_false(self) -> float:
+        """What `detection_chance` would be if people checked the leads that have lingered, and found no target."""
+        late = lingering(self)
+        return self._chance_apart_from(late, None)[0] if late.cells.size else self.detection_chance()
 
     def detection_chance_if_still(self, region: Mask | None = None) -> float:
         return self.detection_chance(region)
@@ -244,6 +242,25 @@ class Belief:
         cells = np.concatenate([layer.set_aside(numbers, aside) for layer in self._layers.values()])
         self._replay(cells[[cell in self.sighted for cell in cells.tolist()]])
         self._update(cells)
+
+    def _chance_apart_from(self, late: Lingering, region: Mask | None) -> tuple[float, float]:
+        """The chance of detection if those leads hold no target, and the targets that were expected there."""
+        raised = np.array(sorted(self.sighted | self.leads), np.int64)
+        per_lead = min(_MOST_LEAD_WEIGHT, _MOST_LEAD_SHARE * self.expected_at_start)
+        most, held = per_lead * ~np.isin(raised, list(self.sighted)), self.unreported(raised)
+        counted = np.minimum(held, np.maximum(self._prior_probability(raised), most))
+        counted[raised.searchsorted(late.cells)] *= 1 - late.overdue
+        if region is None:
+            before, left = self.expected_at_start + self._clue_mass / MASS_UNIT, self.remaining - (held - counted).sum()
+        else:
+            inside = region.ravel()
+            before = self._prior_probability(inside).sum()
+            left = self.unreported(inside).sum(dtype=float) - (held - counted)[inside[raised]].sum()
+        chance = max(float(1 - left / before), 0.0) if before else 0.0
+        if self._clues:
+            added_before, added_left = self._added_by_clues(region, raised)
+            chance = min(chance, max(float(1 - (left - added_left) / max(before - added_before, 1e-300)), 0.0))
+        return chance, before
 
     def _weigh(self, observation: Observation) -> Cells:
         """Add what a sensor gave to the sums, and give the cells that it touched."""

@@ -12,6 +12,7 @@ from manyseek.belief.cases import NEAR_M, Case
 from manyseek.belief.evidence import LEAD_PROBABILITY
 from manyseek.belief.explanations import SAME_THING_M
 from manyseek.belief.extent import Extent
+from manyseek.belief.lingering import LINGERS_AFTER_S
 from manyseek.belief.names import cell_name
 from manyseek.belief.reach import is_beyond_close_looks
 from manyseek.belief.track import Track
@@ -40,6 +41,7 @@ class Place:
     extent: Extent | None = None  # of a source
     track: Track | None = None  # of something that has moved; the place above is then where it may be now
     seen_s: float = 0.0  # when detectors last showed something in its cell
+    needs_a_person: bool = False  # of a lead that the robots cannot settle
 
     @classmethod
     def of(cls, belief: Belief, point: Point, probability: float, case: Case | str) -> "Place":
@@ -96,14 +98,22 @@ def open_leads(belief: Belief) -> list[Place]:
     only_sighted = belief.sighted - belief.detections.keys()
     chances = _detected_chances(belief, belief.leads - claims.keys() - only_sighted)
     for cell, name in detected_names(belief, chances, moving).items():
-        lead = Place.of(belief, belief.place_in(cell), chances[cell], name)
-        if is_beyond_close_looks(belief.mission, (lead.x_m, lead.y_m)):
-            times = sum(belief.times_seen[near] for near in _cells_of_one_thing(belief, cell))
-            seen = "once" if times == 1 else f"{times:,} times"
-            note = f"Seen {seen}. No robot can get close enough to tell what it is, so a person must check it."
-            lead = replace(lead, notes=(note, *lead.notes))
-        leads.append(lead)
+        leads.append(_handed_over_if_stuck(belief, Place.of(belief, belief.place_in(cell), chances[cell], name)))
     return sorted(leads, key=lambda lead: (-lead.probability, lead.name))
+
+
+def _handed_over_if_stuck(belief: Belief, lead: Place) -> Place:
+    """Trees or a cliff may hide it from every place that is close enough, so failing for long counts too."""
+    cells = _cells_of_one_thing(belief, lead.cell)
+    if is_beyond_close_looks(belief.mission, (lead.x_m, lead.y_m)):
+        why = "No robot can get close enough to tell what it is"
+    elif any(belief.time_s - belief.detections[cell][0] >= LINGERS_AFTER_S for cell in cells):
+        why = "No close look has settled what it is"
+    else:
+        return lead
+    times = sum(belief.times_seen[cell] for cell in cells)
+    note = f"Seen {'once' if times == 1 else f'{times:,} times'}. {why}, so a person must check it."
+    return replace(lead, notes=(note, *lead.notes), needs_a_person=True)
 
 
 def claimed_cells(belief: Belief) -> dict[int, Case]:

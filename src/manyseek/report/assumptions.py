@@ -10,6 +10,7 @@ from manyseek.sensing.on_foot import FOOT_SENSORS
 from manyseek.terrain.terrain import ASSUMED_COVER
 
 _MOST_SENSORS = 3
+_WORTH_SAYING = 0.02
 
 
 def sweep_widths_m(belief: Belief) -> dict[str, float]:
@@ -36,7 +37,14 @@ def assumptions(belief: Belief) -> str:
     for name in (name for name in FOOT_SENSORS if name in mission.sensors):
         if width_m := getattr(mission.sensors[name], "sweep_width_m", None):
             parts.append(f"a sweep width of {width_m:g} m {name.replace('_', ' ')}")
-    return "; ".join(parts) + "."
+    return _leads_text(belief) + "; ".join(parts) + "."
+
+
+def _leads_text(belief: Belief) -> str:
+    if_false = belief.detection_chance_if_leads_are_false()
+    if if_false - belief.detection_chance() < _WORTH_SAYING:
+        return ""
+    return f"Unsettled leads lower it: if none is a target, it is {percent(if_false)}. "
 
 
 def _movement_text(belief: Belief) -> str:

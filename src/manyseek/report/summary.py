@@ -38,6 +38,11 @@ def summary_text(run: Run) -> str:
         lines += [f"    {place.extent}"] * bool(place.extent)
     if len(reports) > _MOST_REPORTS:
         lines.append(f"  and {len(reports) - _MOST_REPORTS} more")
+    leads = open_leads(belief)
+    stuck = [lead for lead in leads if lead.needs_a_person]
+    lines += [f"  Lead {lead.name}: {lead.lat:.5f}, {lead.lon:.5f}  {lead.notes[0]}" for lead in stuck[:_MOST_REPORTS]]
+    if len(stuck) > _MOST_REPORTS:
+        lines.append(f"  and {len(stuck) - _MOST_REPORTS} more for a person to check")
     lines.append(
         f"After {clock(run.duration_s)}, the chance that {run.mission.target.one} in the area would have been found is "
         f"{percent(belief.detection_chance())}."
@@ -46,7 +51,7 @@ def summary_text(run: Run) -> str:
     if outside_share := run.mission.search.outside_share:
         lines.append(f"The mission gave a {percent(outside_share)} chance that a target is outside the area.")
     unsearched_m2 = sum(gap.area_m2 for gap in gaps(belief))
-    lines.append(f"Left: {count(len(open_leads(belief)), 'open lead')}, and {area(unsearched_m2)} not searched.")
+    lines.append(f"Left: {count(len(leads), 'open lead')}, and {area(unsearched_m2)} not searched.")
     endings = Counter(robot.ended for robot in run.robots.values())
     lines += [f"{ending(reason)} ({count(robots, 'robot')})." for reason, robots in endings.items()]
     return "\n".join(lines)

@@ -150,6 +150,10 @@ class MovingBelief(Belief):
         still, walking = self.detection_chance_if_still(region), self.detection_chance_if_walking(region)
         return (1 - self._share) * still + self._share * walking
 
+    def detection_chance_if_leads_are_false(self) -> float:
+        still = self.as_if_still.detection_chance_if_leads_are_false()
+        return (1 - self._share) * still + self._share * self.detection_chance_if_walking()
+
     def detection_chance_if_still(self, region: Mask | None = None) -> float:
         return self.as_if_still.detection_chance(region)
 
