@@ -2,7 +2,8 @@
 
     python benchmarks/steep.py [--policy seek] [--trials 20] MISSION ...
 
-Prints the share found of the targets that can be seen from the air, and the share of the ground that was never in view.
+Of the targets that can be seen from the air, it prints how many were found, and how many more lie at a lead that was
+handed to people. Then the share of the ground that was never in view, and the stated chance.
 """
 
 import argparse
@@ -13,21 +14,25 @@ from size import sized
 from wild_times import share_one_belief
 
 import manyseek
+from manyseek.belief.leads import open_leads
 
 FIRST_SEED = 10_000
 
 
 def trial(mission, scenario, policy, seed):
-    """Targets found and findable from the air, the ground never in view, and the stated chance."""
+    """Targets found, handed over and findable from the air; the ground never in view; and the stated chance."""
     simulation = share_one_belief(manyseek.Simulation(mission, scenario, policy, seed))
     drones = replace(mission, team=[robot for robot in mission.team if robot.flies])
     from_the_air = manyseek.Simulation(drones, scenario, "greedy", seed).world.truth
     assert from_the_air.target_places == simulation.world.truth.target_places
     simulation.advance(sized(60 * mission.search.time_limit_min, 60))
-    found = np.delete([time_s is not None for time_s in simulation.result().find_times_s()], from_the_air.unseeable)
-    belief = next(iter(simulation.robots.values())).agent.belief
+    run, belief = simulation.result(), next(iter(simulation.robots.values())).agent.belief
+    findable = set(range(len(run.truth.targets))) - set(from_the_air.unseeable)
+    found = {index for index, time_s in enumerate(run.find_times_s()) if time_s is not None}
+    leads = [lead for lead in open_leads(belief) if lead.needs_a_person]
+    handed = {index for lead in leads for index in run.truth.found_by(mission.grid, lead)} - found
     never = ~belief.as_if_still.nats_by_side().any(axis=1)[mission.terrain.area.ravel()]
-    return found.sum(), len(found), never.mean(), belief.detection_chance()
+    return len(found & findable), len(handed & findable), len(findable), never.mean(), belief.detection_chance()
 
 
 if __name__ == "__main__":
@@ -42,9 +47,10 @@ if __name__ == "__main__":
             mission = manyseek.load_mission(path)
             world = mission, manyseek.load_scenario(path, mission)
         seeds = range(FIRST_SEED, FIRST_SEED + options.trials)
-        found, findable, never, stated = np.array([trial(*world, options.policy, seed) for seed in seeds]).T
+        trials = np.array([trial(*world, options.policy, seed) for seed in seeds])
+        found, handed, findable, never, stated = trials.T
         print(
-            f"{path or 'demo'}: found {found.sum():.0f} of {findable.sum():.0f}; never in view {never.mean():.1%}, at "
-            f"most {never.max():.1%}; stated chance {stated.mean():.1%}",
+            f"{path or 'demo'}: found {found.sum():.0f} of {findable.sum():.0f}, and handed over {handed.sum():.0f} "
+            f"more; never in view {never.mean():.1%}, at most {never.max():.1%}; stated chance {stated.mean():.1%}",
             flush=True,
         )
