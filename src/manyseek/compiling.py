@@ -6,8 +6,10 @@ compile. This leans on Numba's own classes, so pyproject.toml names the versions
 """
 
 import gc
+import hashlib
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from numba import config, types
@@ -39,11 +41,24 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
 
 
 def is_on_disk(function: Any) -> bool:
-    """Whether a kernel has been compiled since its file last changed."""
+    """Whether a kernel has been compiled since the package last changed."""
     return not isinstance(function, _CalledFromPython) or bool(function._cache._cache_file._load_index())
 
 
+@cache
+def _source_digest() -> str:
+    """By times and sizes, as Python judges its own bytecode."""
+    stats = map(Path.stat, Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(repr(sorted((stat.st_mtime_ns, stat.st_size) for stat in stats)).encode()).hexdigest()
+
+
 class _QuickCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        """Numba watches only a kernel's own file, but its code holds kernels, constants and classes from others."""
+        super().__init__(function)
+        # The version is compared first, before anything is unpickled that might name a class that has gone.
+        self._cache_file._version += f" {_source_digest()}"
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Numba would first import all of its compiler, which code from disk does not need."""
         rtsys.initialize(target_context)
