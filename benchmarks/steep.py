@@ -3,7 +3,7 @@
     python benchmarks/steep.py [--policy seek] [--trials 20] MISSION ...
 
 Of the targets that can be seen from the air, it prints how many were found, and how many more lie at a lead that was
-handed to people. Then the share of the ground that was never in view, and the stated chance.
+handed to people. Then the share of the ground never in view, and the stated chance beside the share of all found.
 """
 
 import argparse
@@ -20,7 +20,7 @@ FIRST_SEED = 10_000
 
 
 def trial(mission, scenario, policy, seed):
-    """Targets found, handed over and findable from the air; the ground never in view; and the stated chance."""
+    """Targets found, handed over and findable from the air; ground never in view; the chance, stated and true."""
     simulation = share_one_belief(manyseek.Simulation(mission, scenario, policy, seed))
     drones = replace(mission, team=[robot for robot in mission.team if robot.flies])
     from_the_air = manyseek.Simulation(drones, scenario, "greedy", seed).world.truth
@@ -32,7 +32,8 @@ def trial(mission, scenario, policy, seed):
     leads = [lead for lead in open_leads(belief) if lead.needs_a_person]
     handed = {index for lead in leads for index in run.truth.found_by(mission.grid, lead)} - found
     never = ~belief.as_if_still.nats_by_side().any(axis=1)[mission.terrain.area.ravel()]
-    return len(found & findable), len(handed & findable), len(findable), never.mean(), belief.detection_chance()
+    counts = len(found & findable), len(handed & findable), len(findable)
+    return *counts, never.mean(), belief.detection_chance(), len(found) / len(run.truth.targets)
 
 
 if __name__ == "__main__":
@@ -48,9 +49,10 @@ if __name__ == "__main__":
             world = mission, manyseek.load_scenario(path, mission)
         seeds = range(FIRST_SEED, FIRST_SEED + options.trials)
         trials = np.array([trial(*world, options.policy, seed) for seed in seeds])
-        found, handed, findable, never, stated = trials.T
+        found, handed, findable, never, stated, share = trials.T
         print(
             f"{path or 'demo'}: found {found.sum():.0f} of {findable.sum():.0f}, and handed over {handed.sum():.0f} "
-            f"more; never in view {never.mean():.1%}, at most {never.max():.1%}; stated chance {stated.mean():.1%}",
+            f"more; never in view {never.mean():.1%}, at most {never.max():.1%}; stated chance {stated.mean():.1%}, "
+            f"and found {share.mean():.1%} of all",
             flush=True,
         )

@@ -9,8 +9,10 @@ from manyseek.belief.leads import open_leads
 from manyseek.belief.lingering import lingering
 from manyseek.mission.mission import Mission, Search
 from manyseek.platforms.drone import Drone
+from manyseek.report import write_report
 from manyseek.report.assumptions import assumptions
 from manyseek.report.summary import summary_text
+from manyseek.runs.run import RobotRun, Run
 from manyseek.sensing.observations import GroundDetection, Observation, Picture, Verdict
 from manyseek.sensing.pose import Pose
 from manyseek.sim.scenario import Scenario
@@ -93,3 +95,10 @@ def test_a_lead_that_robots_could_reach_is_handed_to_people_once_they_have_faile
     assert not (fresh.needs_a_person or fresh.notes)
     assert late.needs_a_person
     assert late.notes == ("Seen 5 times. No close look has settled what it is, so a person must check it.",)
+
+
+def test_the_page_says_that_a_person_must_check_such_a_lead(tmp_path):
+    observations = flown(400)
+    drone = RobotRun(np.empty((0, 4)), [(o.time_s, o) for o in observations], "battery", observations[-1].time_s)
+    run = Run(field(), "seek", drone.ended_s, {"drone": drone}, observations, [])
+    assert "Seen 5 times. No close look has settled" in write_report(run, tmp_path).read_text()
