@@ -60,19 +60,43 @@ def test_searched_ground_fills_again_and_no_walker_is_lost():
     assert belief.block_remaining.sum() == pytest.approx(belief.remaining, rel=0.02)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("cover", [0, 0.5])
-def test_the_chance_if_walking_is_the_share_of_true_walkers_that_the_same_flight_notices(cover):
-    mission, count = walking_mission(share=1, canopy=np.full((50, 50), cover)), 400
+def share_of_true_walkers_noticed(mission, looks, count=400):
     world = World(mission, Scenario(targets=count, false_alarm_scale=0), np.random.default_rng(1))
     model = mission.sensors["down"].detector.changed(position_error_m=0.5, aim_error_deg=0)
-    looks, noticed, rng = lanes([60, 180, 300, 420, 540, 660, 780, 900], 1000), set(), np.random.default_rng(2)
+    noticed, rng = set(), np.random.default_rng(2)
     for look in looks:
         world.advance(look.time_s)
         picture = world.photograph("down", mission.sensors["down"], model, look.content.pose, rng)
         places = np.array(world.truth.places_at(look.time_s))
         noticed |= {np.hypot(*(places - (each.x_m, each.y_m)).T).argmin() for each in picture.detections}
-    assert Belief(mission, looks).detection_chance_if_walking() == pytest.approx(len(noticed) / count, abs=0.05)
+    return len(noticed) / count
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cover", [0, 0.5])
+def test_the_chance_if_walking_is_the_share_of_true_walkers_that_the_same_flight_notices(cover):
+    mission = walking_mission(share=1, canopy=np.full((50, 50), cover))
+    looks = lanes([60, 180, 300, 420, 540, 660, 780, 900], 1000)
+    true_share = share_of_true_walkers_noticed(mission, looks)
+    assert Belief(mission, looks).detection_chance_if_walking() == pytest.approx(true_share, abs=0.05)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("slope", [0.5, 1.2])
+def test_walkers_whom_a_slope_slows_or_strands_do_not_come_out_of_cover_any_sooner(slope):
+    elevation_m = np.broadcast_to(slope * np.maximum(np.arange(10, 600, 20.0) - 60, 0), (30, 30))
+    mission = walking_mission(30, share=1, elevation_m=elevation_m, canopy=np.full((30, 30), 0.8))
+    level = (look.content.pose for look in lanes([60, 180, 300, 420, 540] * 4, 600))
+    looks = [frame(4 * n, p.x_m, p.y_m, height_m=60 + slope * (p.x_m - 60)) for n, p in enumerate(level)]
+    true_share = share_of_true_walkers_noticed(mission, looks, 880)
+    assert Belief(mission, looks).detection_chance_if_walking() == pytest.approx(true_share, abs=0.05)
+
+
+def test_a_lead_that_lingers_may_be_a_walker_who_has_stopped():
+    searched, stays = lanes([60, 180, 300, 420], 1000), watched(START, 0, 420, 440, speed_mps=0)
+    fresh, late = (Belief(MISSION, [*searched, *stays, frame(time_s, 60, 0)]) for time_s in (444, 800))
+    assert late.detection_chance_if_walking() < 0.6 * fresh.detection_chance_if_walking()
+    assert late.detection_chance_if_leads_are_false() >= fresh.detection_chance()
 
 
 def test_someone_who_walks_past_is_one_find_with_a_heading_and_one_report():

@@ -26,7 +26,7 @@ from manyseek.terrain.paths import Point
 
 _MOST_LEAD_SHARE = 0.5  # of the walkers expected: leads are soon settled, and should not wipe out the chance meanwhile
 _CLOCKS_AGREE_S = 60.0  # a record that is dated farther ahead of the clock waits for its time
-_BY_MOMENT = "_present", "_mixture", "_walking", "_by_threshold", "_prior_weights"
+_BY_MOMENT = "_present", "_mixture", "_walking", "_by_threshold", "_prior_weights", "_settled_share"
 
 
 class _IfStill(Belief):
@@ -152,12 +152,27 @@ class MovingBelief(Belief):
 
     def detection_chance_if_leads_are_false(self) -> float:
         still = self.as_if_still.detection_chance_if_leads_are_false()
-        return (1 - self._share) * still + self._share * self.detection_chance_if_walking()
+        return (1 - self._share) * still + self._share * self._chance_of_walkers(None)
 
     def detection_chance_if_still(self, region: Mask | None = None) -> float:
         return self.as_if_still.detection_chance(region)
 
     def detection_chance_if_walking(self, region: Mask | None = None) -> float:
+        chance = self._chance_of_walkers(region)
+        if region is None:
+            return round(chance * self._settled_share, 6)
+        # Ground that nobody has looked at is never called searched, whoever may have walked into it.
+        return round(min(chance, self.detection_chance_if_still(region)), 6)
+
+    def detection_chance_by_cell(self) -> Floats:
+        still, walkers = self.as_if_still.detection_chance_by_cell(), self._walkers
+        places = walkers.journeys.places_at(walkers.elapsed_s(self.time_s), PUBLISHED)
+        smoother, cleared = Smoother(self.mission.grid, *places), 1 - walkers.weights_at(self.time_s)[0][PUBLISHED]
+        walking = smoother.by_cell(*places, cleared) / (smoother.by_cell(*places, np.ones_like(cleared)) + 1e-9)
+        return (1 - self._share) * still + self._share * np.minimum(walking.clip(0), still)
+
+    def _chance_of_walkers(self, region: Mask | None) -> float:
+        """If no lead that lingers is one of them."""
         present, walkers = self._present, self._walkers
         weights, tallies = walkers.weights_at(self.time_s)
         cleared, counted, besides = 1 - weights[PUBLISHED], np.ones(JOURNEYS // 2), 0.0
@@ -166,21 +181,18 @@ class MovingBelief(Belief):
             counted *= region.ravel()[cells] & (cells >= 0)
         elif walkers.model.cycle:  # of all that have come, and some have left again
             left = weights[PUBLISHED].sum(dtype=float) + tallies[LEFT] + present.unreported / walkers.model.unit
-            return max(round(float(1 - left / tallies[ARRIVED]), 6), 0.0) if tallies[ARRIVED] else 0.0
+            return max(float(1 - left / tallies[ARRIVED]), 0.0) if tallies[ARRIVED] else 0.0
         else:
             besides = min(present.unreported / walkers.model.unit / len(counted), _MOST_LEAD_SHARE)
         # A clue searches nothing, so it may only lower the chance.
         priors = counted, counted * self._prior_weights[PUBLISHED]
-        chance = max(min(float((prior * cleared).sum() / max(prior.sum(), 1e-9)) for prior in priors) - besides, 0.0)
-        # Ground that nobody has looked at is never called searched, whoever may have walked into it.
-        return round(chance if region is None else min(chance, self.detection_chance_if_still(region)), 6)
+        return max(min(float((prior * cleared).sum() / max(prior.sum(), 1e-9)) for prior in priors) - besides, 0.0)
 
-    def detection_chance_by_cell(self) -> Floats:
-        still, walkers = self.as_if_still.detection_chance_by_cell(), self._walkers
-        places = walkers.journeys.places_at(walkers.elapsed_s(self.time_s), PUBLISHED)
-        smoother, cleared = Smoother(self.mission.grid, *places), 1 - walkers.weights_at(self.time_s)[0][PUBLISHED]
-        walking = smoother.by_cell(*places, cleared) / (smoother.by_cell(*places, np.ones_like(cleared)) + 1e-9)
-        return (1 - self._share) * still + self._share * np.minimum(walking.clip(0), still)
+    @cached_property
+    def _settled_share(self) -> float:
+        """Of the targets noticed, those in no lingering lead. A walker who is stranded makes such a lead too."""
+        if_false = self.as_if_still.detection_chance_if_leads_are_false()
+        return self.as_if_still.detection_chance() / if_false if if_false and not self._walkers.model.cycle else 1.0
 
     def _take(self, observations: Sequence[Observation]) -> None:
         for observation in observations:

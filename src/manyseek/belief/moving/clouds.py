@@ -11,7 +11,7 @@ from statistics import NormalDist
 import numpy as np
 
 from manyseek.belief.moving.exposure import Sight, draw
-from manyseek.belief.moving.journeys import tobler
+from manyseek.belief.moving.journeys import LEG_M, tobler
 from manyseek.compiling import kernel
 from manyseek.targets.target import Gait
 from manyseek.terrain.grid import Floats
@@ -51,7 +51,6 @@ CLOUD = np.dtype(
 
 ASIDE, AHEAD, WALKS, WAY = range(4)  # in the table of courses; the last is the way walked
 _FINE_S, _COARSE_S, _TABLE_S, _LONGEST_S = 120, 5, 3600, 4 * 3600
-_LEG_M = 20.0  # a walker's cover is new after this
 _SHARP_M = 5.0  # doubt about a place beyond this is shown by scattering the samples
 _ELUSIVE = 0.01  # Whatever the model says, this share of things is missed by every look at them.
 _SCATTER = np.random.default_rng(1).standard_normal((2, SAMPLES)).astype(np.float32)
@@ -157,7 +156,7 @@ def blur_of(cloud: np.void, one: int, way_m: float) -> float:
 
 @kernel
 def leg_of(one: int, way_m: float) -> int:
-    return int(way_m * (1 / _LEG_M) + _THRESHOLDS[SAMPLES - 1 - one])
+    return int(way_m * (1 / LEG_M) + _THRESHOLDS[SAMPLES - 1 - one])
 
 
 @kernel

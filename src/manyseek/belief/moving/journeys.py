@@ -18,6 +18,7 @@ JOURNEYS = 8192  # in order of their thresholds in pixels, easiest first
 # A planner fits itself to the journeys that it is shown, so the chance of detection is taken from the others.
 PLANNED, PUBLISHED = slice(0, None, 2), slice(1, None, 2)
 STEP_S = 30.0
+LEG_M = 20.0  # Each stretch of this length brings a walker under new cover.
 AWAY_M = -1e9  # the x and y of an intruder who is not in the area
 
 _SPREAD_STEPS = 480  # After four hours, the last two are walked back and forth: so a day costs no more than that.
@@ -37,7 +38,8 @@ class Ground(NamedTuple):
 
 _WALKER = np.dtype(
     [(name, np.float64) for name in ("x_m", "y_m", "heading", "goal_x_m", "goal_y_m", "exit_x_m", "exit_y_m")]
-    + [(name, np.int64) for name in ("walks", "follows", "leg", "stage", "lost")]
+    + [("way_m", np.float64)]
+    + [(name, np.int64) for name in ("walks", "follows", "stage", "lost")]
 )
 _COMING, _STAYING, _LEAVING, _GONE = range(4)  # an intruder's stages
 
@@ -69,7 +71,7 @@ class Journeys:
         self.unit = expected / (JOURNEYS // 2)  # the targets that one stands for, in either half
         shape = (self.cycle or _SPREAD_STEPS) + 1, JOURNEYS
         self.x_m, self.y_m = np.empty(shape, np.float32), np.empty(shape, np.float32)
-        self.legs = np.empty(shape, np.int16)  # the steps walked: each brings new cover
+        self.legs = np.empty(shape, np.int16)  # how many it has walked
         self._steps = 0
 
     def __deepcopy__(self, memo: Any) -> "Journeys":
@@ -101,7 +103,7 @@ class Journeys:
                 at = ((self.born + step) % self.cycle, every) if visits else step
                 if not (visits and step == self.cycle):
                     self.x_m[at], self.y_m[at] = (np.where(is_away, AWAY_M, walkers[axis]) for axis in ("x_m", "y_m"))
-                    self.legs[at] = walkers["leg"]
+                    self.legs[at] = walkers["way_m"] // LEG_M
                 draws = self._rng.random((JOURNEYS, 4))
                 _step(walkers, self.ground, self._movement.gait, visits.stay_s if visits else 0.0, draws)
             for each in (self.x_m, self.y_m, self.legs) if visits else ():
@@ -212,4 +214,5 @@ def _step(walkers: NDArray[np.void], ground: Ground, gait: Gait, stay_s: float, 
                 one["heading"], one["lost"] = 2 * math.pi * draws[index, 3], 2
                 break
             one["x_m"], one["y_m"] = to_x, to_y
-        one["leg"] += one["x_m"] != x or one["y_m"] != y
+        if is_on(walkable, cell_m, one["x_m"], one["y_m"]):  # One who is stranded keeps the same cover.
+            one["way_m"] += min(math.hypot(one["x_m"] - x, one["y_m"] - y), LEG_M)  # one leg a step at most
